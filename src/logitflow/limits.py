@@ -1,0 +1,12 @@
+"""Sizes past which input is refused before memory is spent on it. See docs/your-own-data.md."""
+
+PARAMETERS = 5_000
+EXPRESSION_DEPTH = 50
+EXPRESSION_LENGTH = 100_000
+DEGREE = 50  # of poly() and ns()
+GRID_POINTS = 2_000  # per axis
+REPLICATES = 100_000
+FOLDS = 1_000
+REPEATS = 100
+MODELS = 50
+DPI = 1_200
