@@ -1,0 +1,1 @@
+"""R's formulas and expressions as trees. Nothing here touches data."""

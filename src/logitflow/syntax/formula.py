@@ -1,0 +1,157 @@
+"""R's term algebra: from `y ~ a * b - 1` to a list of terms."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from logitflow import limits
+from logitflow.errors import Refusal
+from logitflow.syntax.parser import parse
+from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
+
+DOT = "."
+Term = tuple[Node, ...]
+_Terms = list[frozenset[Node]]
+
+
+@dataclass(frozen=True)
+class Formula:
+    outcome: str
+    intercept: bool
+    terms: tuple[Term, ...]  # main effects first, as R orders them
+    offsets: tuple[Node, ...]
+    mentioned: tuple[str, ...]  # every column on the right, also those that - removes
+
+    @property
+    def components(self) -> list[Node]:
+        """The expressions that the terms multiply."""
+        return list(dict.fromkeys(node for term in self.terms for node in term))
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the right side reads."""
+        nodes = (*self.components, *self.offsets)
+        return list(dict.fromkeys(name for node in nodes for name in node.columns()))
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The columns that some formulas use, which is all that their shared sample depends on."""
+
+    columns: list[str]
+    all_but: list[str] | None  # with a dot, every column except these is used too
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Usage":
+        columns, removed = set(), []
+        for text in texts:
+            formula = parse_formula(text)
+            if DOT in formula.mentioned:  # let it stand for the named columns too, as it will
+                formula = parse_formula(text, formula.mentioned)
+                removed.append(set(formula.mentioned) - set(formula.columns))
+            columns.update(formula.columns)
+        all_but = sorted(set.intersection(*removed)) if removed else None
+        return cls(sorted(columns - {DOT}), all_but)
+
+
+def parse_formula(text: str, others: Sequence[str] = (DOT,)) -> Formula:
+    """`others` are the columns that a dot stands for; by default the dot stays a dot."""
+    match tree := parse(text):
+        case Chain(Name(outcome), (("~", right),)):
+            pass
+        case Chain(left, (("~", _),)):
+            raise Refusal(
+                f"the left side, {left}, must be the outcome's column. Compute it under "
+                "data.derive; for counts of successes, name the total in outcome.trials."
+            )
+        case _:
+            raise Refusal(f"'{tree}' is not a formula. Write it as: outcome ~ x + z")
+    algebra = _Algebra([name for name in others if name != outcome])
+    terms = sorted(algebra.expand(right), key=len)
+    formula = Formula(
+        outcome,
+        algebra.intercept,
+        tuple(tuple(sorted(term, key=algebra.order.__getitem__)) for term in terms),
+        tuple(algebra.offsets),
+        tuple(right.columns()),
+    )
+    if outcome in formula.columns:
+        raise Refusal(f"the outcome '{outcome}' is also on the right side. Remove it there.")
+    return formula
+
+
+def _distinct(terms: Iterable[frozenset[Node]]) -> _Terms:
+    found: dict[frozenset[Node], None] = {}
+    for term in terms:
+        found[term] = None
+        if len(found) > limits.PARAMETERS:
+            raise Refusal(f"the formula expands past the limit of {limits.PARAMETERS:,} terms.")
+    return list(found)
+
+
+def _interact(left: _Terms, right: _Terms) -> _Terms:
+    return _distinct(a | b for a in left for b in right)
+
+
+class _Algebra:
+    def __init__(self, others: Sequence[str]) -> None:
+        self.others = others
+        self.intercept = True
+        self.offsets: dict[Node, None] = {}
+        self.order: dict[Node, int] = {}  # within a term, R keeps the order of first mention
+
+    def expand(self, node: Node, removing: bool = False) -> _Terms:
+        match node:
+            case Group(inner) | Unary("+", inner):
+                return self.expand(inner, removing)
+            case Unary("-", inner):
+                self.expand(inner, not removing)
+                return []
+            case Literal(float(value)) if value in (0, 1):
+                self.intercept = bool(value) != removing
+                return []
+            case Name(name):
+                names = self.others if name == DOT else [name]
+                return [self._component(Name(name)) for name in names]
+            case Call() if node.function == "offset":
+                self.offsets[node] = None
+                return []
+            case Call():
+                return [self._component(node)]
+            case Chain(base, (("^", Literal(float(power))),)) if power >= 1 and power % 1 == 0:
+                return self._power(node, self.expand(base, removing), int(power))
+            case Chain(first, rest) if rest[0][0] in ("+", "-", "*", "/", ":", "%in%"):
+                terms = self.expand(first, removing)
+                for operator, operand in rest:
+                    right = self.expand(operand, removing != (operator == "-"))
+                    terms = self._combine(node, terms, operator, right)
+                return terms
+        raise Refusal(f"{node} is not a term. For arithmetic or a condition, write I({node}).")
+
+    def _component(self, node: Node) -> frozenset[Node]:
+        self.order.setdefault(node, len(self.order))
+        return frozenset([node])
+
+    @staticmethod
+    def _power(node: Node, base: _Terms, power: int) -> _Terms:
+        if len(base) == 1 and power > 1:
+            raise Refusal(f"in a formula {node} crosses terms; for a power, write I({node}).")
+        terms = base
+        for _ in range(min(power, len(base)) - 1):
+            terms = _interact(base, terms)
+        return terms
+
+    @staticmethod
+    def _combine(node: Node, left: _Terms, operator: str, right: _Terms) -> _Terms:
+        if operator == "+":
+            return _distinct(left + right)
+        if operator == "-":
+            return [term for term in left if term not in right]
+        if not left or not right or operator in ("%%", "%/%"):
+            raise Refusal(f"{node} is not a term. For arithmetic, write I({node}).")
+        if operator == ":":
+            return _interact(left, right)
+        if operator == "*":
+            return _distinct(left + right + _interact(left, right))
+        if operator == "/":
+            return _distinct(left + _interact([frozenset().union(*left)], right))
+        return _interact(left, [frozenset().union(*right)])
