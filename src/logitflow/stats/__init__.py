@@ -1,0 +1,1 @@
+"""Statistics on arrays. scipy is imported where it is used, since most jobs never need it."""

@@ -1,0 +1,61 @@
+"""Names for arrays, and the few array operations that numpy lacks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def group_sums(groups: Array, values: Array, size: int) -> Array:
+    """Sum the last axis of `values` within each of `size` groups."""
+    if values.ndim == 1:
+        return np.bincount(groups, values, size)
+    members = len(values)
+    slots = groups if members == 1 else groups + size * np.arange(members)[:, None]
+    return np.bincount(slots.ravel(), values.ravel(), members * size).reshape(members, size)
+
+
+def number_groups(keys: Array, size: int) -> tuple[Array, Array]:
+    """The distinct integers among `keys`, all in range(size), and each key's place among them."""
+    if size > 4 * len(keys) + 1024:
+        return np.unique(keys, return_inverse=True)
+    seen = np.zeros(size, bool)
+    seen[keys] = True
+    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+
+
+def evenly(count: int, most: int) -> Array:
+    """At most `most` indices spread over range(count), the first and last included."""
+    return np.arange(count) if count <= most else np.linspace(0, count - 1, most).astype(np.intp)
+
+
+def quantiles(values: Array, probabilities: Array, counts: Array | None = None) -> Array:
+    """R's default quantiles, of the values each repeated `counts` times."""
+    if counts is None:
+        return np.quantile(values, probabilities)
+    order = np.argsort(values)
+    ends = np.cumsum(counts[order])
+    place = np.asarray(probabilities) * (ends[-1] - 1)
+    low, high = (
+        values[order[np.minimum(np.searchsorted(ends, rank, "right"), len(ends) - 1)]]
+        for rank in (np.floor(place), np.ceil(place))
+    )
+    return low + (place - np.floor(place)) * (high - low)
+
+
+def quantile_bins(values: Array, most: int, weights: Array | None = None) -> tuple[Array, int]:
+    """Each value's bin, among at most `most` of about equal weight. Ties share a bin."""
+    rows = evenly(len(values), 200_000)
+    order = rows[np.argsort(values[rows])]
+    edges = np.unique(values[order])
+    if len(edges) > most:
+        ends = np.cumsum(np.ones(len(order)) if weights is None else weights[order])
+        edges = np.unique(
+            values[order[np.searchsorted(ends, np.arange(1, most) / most * ends[-1])]]
+        )
+    else:
+        edges = edges[:-1]
+    used, bins = number_groups(np.searchsorted(edges, values), len(edges) + 1)
+    return bins, len(used)

@@ -1,0 +1,223 @@
+"""Fisher scoring: the one solver, for every family, and for many weight vectors at once."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from logitflow.stats.arrays import Array
+from logitflow.stats.families import Family
+from logitflow.stats.matrix import Block, Matrix
+
+LARGE = 50_000  # rows from which a pass that skips the information is worth its bookkeeping
+_ITERATIONS = 200
+_RIDGE = 1e-13  # keeps a singular system solvable; it changes the steps, not where they end
+
+
+@dataclass(frozen=True)
+class Problem:
+    x: Matrix
+    y: Array
+    weights: Array
+    offset: Array | None
+    family: Family
+    firth: bool = False
+
+    def take(self, rows: Array) -> "Problem":
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(
+            self, x=self.x.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset
+        )
+
+
+@dataclass(frozen=True)
+class Solution:
+    """One entry per member of the batch."""
+
+    beta: Array
+    deviance: Array
+    information: Array
+    iterations: Array  # until the deviance settled by R's rule; the steps after it add digits
+    converged: Array
+    regular: Array  # converged with the information at full rank, so the estimate exists
+
+
+def first_guess(problem: Problem) -> Array:
+    """Weighted least squares on the linked outcome, as R starts."""
+    x, family = problem.x, problem.family
+    start = family.start(problem.y)
+
+    def task(block: Block) -> list[Array]:
+        eta = family.link(start[block.rows])
+        score, information = family.scoring(problem.y[block.rows], eta)
+        if problem.offset is not None:
+            eta = eta - problem.offset[block.rows]
+        weights = problem.weights[None, block.rows]
+        right = block.cross(weights * (information * eta + score))
+        return [right, *block.gram(weights * information)]
+
+    right, *pieces = x.total(task)
+    return _solve(x.assemble(pieces), right)[0]
+
+
+def maximise(
+    problem: Problem,
+    weights: Array,
+    start: Array,
+    scale: Array,
+    tolerance: float,
+    *,
+    retreat: Array | None = None,
+    rough_information: bool = False,
+    patient: bool = False,
+) -> Solution:
+    """Maximise the likelihood under each row of `weights`.
+
+    A step's size is its largest effect on the linear predictor, for which `scale` holds each
+    column's largest value. A `start` outside the family's range is pulled towards `retreat`.
+    Unless `patient`, a member stops once its long steps gain nothing, as under separation.
+    """
+    members, width = len(weights), problem.x.width
+    beta = np.tile(start, (members, 1))
+    accepted = beta.copy() if retreat is None else np.tile(retreat, (members, 1))
+    deviance, size, gain = np.full((3, members), np.inf)
+    information = np.zeros((members, width, width))
+    iterations, converged = np.zeros(members, int), np.zeros(members, bool)
+    active = np.arange(members)
+    unit = 1.0 if problem.family.link.logarithmic else np.abs(start * scale).max(initial=1e-300)
+    scale = scale / unit
+
+    for iteration in range(1, _ITERATIONS * (5 if problem.firth else 1)):
+        batch = weights if len(active) == members else weights[active]
+        now, score, curvature = _evaluate(problem, batch, beta[active])
+        ceiling = np.inf if problem.firth else deviance[active] * (1 + 1e-10) + 1e-20
+        good = (now <= ceiling) & np.isfinite(now + score.sum(axis=1))
+        worse, moving = active[~good], active[good]
+        if len(worse):
+            beta[worse] = (beta[worse] + accepted[worse]) / 2
+            now, score, curvature, batch = now[good], score[good], curvature[good], batch[good]
+
+        settled = np.abs(deviance[moving] - now) < 1e-8 * (np.abs(now) + 0.1)
+        iterations[moving[settled & (iterations[moving] == 0)]] = iteration
+        accepted[moving], deviance[moving], information[moving] = beta[moving], now, curvature
+        if problem.firth:
+            score, curvature = _firth(problem, batch, beta[moving], score, curvature)
+        step = _solve(curvature, score)
+        length, promise = _size(step, scale), (step * score).sum(axis=1)
+        if problem.firth:  # there is no deviance to halve against
+            step /= np.maximum(length / 3, 1)[:, None]
+        beta[moving] += step
+
+        done = (length < tolerance) | ((length < 1e-6) & (length >= size[moving]))  # noise
+        bulk = (np.diagonal(curvature, 0, 1, 2) / scale**2).max(axis=1, initial=0)
+        futile = promise < 1e-14 * np.maximum(bulk, unit == 1)
+        adrift = futile & (length > 1e-5) & (promise > gain[moving] / 10) & (not patient)
+        coastable = problem.x.rows >= LARGE and not problem.firth and len(moving) > 0
+        if coastable and not done.all() and length.max() < 0.5:
+            beta[moving], left = _coast(
+                problem, batch, beta[moving], curvature, scale, length, tolerance
+            )
+            done |= rough_information & (left < tolerance)
+        size[moving], gain[moving], converged[moving] = length, promise, done
+
+        hopeless = _size(beta[worse] - accepted[worse], scale) < 1e-14
+        active = np.sort(np.concatenate([moving[~(done | adrift)], worse[~hopeless]]))
+        if not len(active):
+            break
+
+    iterations[iterations == 0] = iteration
+    beta[~converged] = accepted[~converged]
+    regular = converged & _full_rank(information / np.outer(scale, scale))
+    return Solution(beta, deviance, information, iterations, converged, regular)
+
+
+def _evaluate(
+    problem: Problem, weights: Array, beta: Array, score_only: bool = False
+) -> tuple[Array, Array, Array]:
+    """One pass over the rows: deviance, score and information."""
+    family = problem.family
+    total_range = family.name == "binomial" and family.link.name in ("logit", "probit", "cloglog")
+
+    def task(block: Block) -> list[Array]:
+        y, weight = problem.y[block.rows], weights[:, block.rows]
+
+        def weighted(values: Array) -> Array:
+            # A row that is left out may have a mean outside the family's range.
+            return weight * (values if total_range else np.where(weight > 0, values, 0))
+
+        with np.errstate(all="ignore"):
+            eta = _linear(problem, block, beta)
+            score, information = family.scoring(y, eta)
+            sums = [block.cross(weighted(score))]
+            if score_only:
+                return sums
+            deviance = weighted(family.deviance(y, eta)).sum(axis=1)
+            return [*sums, deviance, *block.gram(weighted(information))]
+
+    score, *rest = problem.x.total(task)
+    if score_only:
+        return np.empty(0), score, np.empty(0)
+    return rest[0], score, problem.x.assemble(rest[1:])
+
+
+def _linear(problem: Problem, block: Block, beta: Array) -> Array:
+    eta = block.times(beta)
+    return eta if problem.offset is None else eta + problem.offset[block.rows]
+
+
+def _coast(
+    problem: Problem,
+    weights: Array,
+    beta: Array,
+    information: Array,
+    scale: Array,
+    size: Array,
+    tolerance: float,
+) -> tuple[Array, Array]:
+    """Step on with the last information while the steps shrink fast. Also returns the next size."""
+    while True:
+        step = _solve(information, _evaluate(problem, weights, beta, score_only=True)[1])
+        length = _size(step, scale)
+        if not (length < np.maximum(size / 5, tolerance)).all():
+            return beta, np.full(len(beta), np.inf)
+        # The first step here follows an exact Newton step, so it shrinks twice as fast as the next.
+        beta, left, size = beta + step, 2 * length**2 / np.maximum(size, 1e-300), length
+        if (left < tolerance).all():
+            return beta, left
+
+
+def _firth(
+    problem: Problem, weights: Array, beta: Array, score: Array, information: Array
+) -> tuple[Array, Array]:
+    """Add the mean-bias-reducing term to the score, and its pseudo-observations to a binomial's."""
+    family = problem.family
+    spread = problem.x.quadratic(np.linalg.inv(np.linalg.cholesky(_ridged(information))).mT)
+
+    def task(block: Block) -> list[Array]:
+        eta = _linear(problem, block, beta)
+        per_unit = family.scoring(problem.y[block.rows], eta)[1]
+        leverage = weights[:, block.rows] * per_unit * spread[:, block.rows]
+        return [block.cross(leverage * family.link.bend(eta) / 2), *block.gram(leverage * per_unit)]
+
+    adjustment, *pieces = problem.x.total(task)
+    added = problem.x.assemble(pieces) if family.name == "binomial" else 0
+    return score + adjustment, information + added
+
+
+def _size(step: Array, scale: Array) -> Array:
+    return np.abs(step * scale).max(axis=1, initial=0)
+
+
+def _ridged(information: Array) -> Array:
+    ridged, diagonal = information.copy(), np.arange(information.shape[1])
+    ridged[:, diagonal, diagonal] = information[:, diagonal, diagonal] * (1 + _RIDGE) + 1e-100
+    return ridged
+
+
+def _solve(information: Array, score: Array) -> Array:
+    return np.linalg.solve(_ridged(information), score[..., None])[..., 0]
+
+
+def _full_rank(information: Array) -> Array:
+    largest = np.diagonal(information, 0, 1, 2).max(axis=1, initial=0)
+    variances = np.abs(np.diagonal(np.linalg.inv(_ridged(information)), 0, 1, 2))
+    return variances.max(axis=1, initial=0) * largest < 1e10
