@@ -1,0 +1,30 @@
+# yaml-language-server: $schema=schema.json
+title: Extramarital affairs and marital happiness
+data:
+  path: data/raw/affairs.csv
+  derive:
+    everaffair: nbaffairs > 0
+  labels:
+    everaffair: Affair in the past year
+    rate: Marriage rating
+    sex: Sex
+    ym: Years married
+outcome:
+  column: everaffair
+  labels: {event: At least once, other: Never}
+models:
+  null: everaffair ~ 1
+  rate: everaffair ~ rate
+  quadratic: everaffair ~ ym + factor(sex) + rate + I(rate^2)
+  saturated: {method: saturated}
+inference:
+  bootstrap: 2000
+validation:
+  folds: 10
+classification:
+  thresholds: [0.5]
+likelihood_grid:
+  model: rate
+  ranges: [[-1, 1], [-1, 1]]
+  points: 500
+  probes: [[0, 0], [-1, 2]]

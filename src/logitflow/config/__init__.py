@@ -1,0 +1,1 @@
+"""The one definition of every config key, and the reading of a config file."""

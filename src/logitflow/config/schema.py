@@ -1,0 +1,310 @@
+"""Every key of the config. Docstrings here become config/schema.json and docs/config.md."""
+
+import codecs
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    model_validator,
+)
+
+from logitflow import limits
+from logitflow.errors import Refusal, quoted, within
+from logitflow.syntax.formula import parse_formula
+from logitflow.syntax.parser import parse
+
+FAMILY_LINKS = {
+    "binomial": ("logit", "probit", "cloglog", "log", "identity"),
+    "poisson": ("log", "identity"),
+    "gaussian": ("identity", "log", "inverse"),
+    "gamma": ("inverse", "log", "identity"),
+}
+
+
+def _expression(text: str) -> str:
+    parse(text)
+    return text
+
+
+def _encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise Refusal(f"'{name}' is not a known encoding. Examples: cp1251, shift_jis.") from None
+
+
+def _distinct(values: list) -> list:
+    if repeated := [value for index, value in enumerate(values) if value in values[:index]]:
+        raise Refusal(f"{quoted(repeated)} is listed twice.")
+    return values
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+OneOrMore = BeforeValidator(_listed)
+Distinct = AfterValidator(_distinct)
+Expression = Annotated[str, AfterValidator(_expression)]
+Values = Annotated[list[str], OneOrMore, Distinct]
+Pair = tuple[FiniteFloat, FiniteFloat]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
+
+
+class Data(Section):
+    path: str
+    """The data file: .csv, .tsv, .txt (also .gz), .xlsx, .xls, .ods, .dta, .sav or .parquet."""
+    sheet: str | None = None
+    """The sheet to read, where several hold data."""
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """Needed only beyond UTF-8, UTF-16 and Windows-1252."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark. Needed only where the file leaves it open, as in 1,234."""
+    missing: dict[str, Values] = {}
+    """Further codes for a missing value, by column."""
+    derive: dict[str, Expression] = {}
+    """New columns, as R expressions, computed in order."""
+    filter: Expression | None = None
+    """An R condition for the rows to keep. It may use derived columns."""
+    levels: dict[str, Values] = {}
+    """Columns to take as categories, with their levels in order. The first is the reference."""
+    labels: dict[str, str] = {}
+    """Columns' names in figures, report and manuscript tables."""
+
+
+class Classes(Section):
+    event: str | None = None
+    """The event's name in figures and report."""
+    other: str | None = None
+    """The other class's name."""
+
+
+class Outcome(Section):
+    column: str
+    """The outcome."""
+    event: str | None = None
+    """The value that counts as the event. Needed unless the column is 0/1 or logical."""
+    labels: Classes = Classes()
+    trials: str | None = None
+    """The column of totals, when the outcome counts successes."""
+    family: Literal["binomial", "poisson", "gaussian", "gamma"] = "binomial"
+    """The outcome's distribution."""
+
+    @model_validator(mode="after")
+    def _fits_the_family(self) -> Self:
+        if self.family != "binomial" and (self.event or self.trials):
+            raise Refusal(f"event and trials are for the binomial family, not {self.family}.")
+        if self.event and self.trials:
+            raise Refusal("with trials the outcome is a count of events. Remove outcome.event.")
+        return self
+
+
+class Design(Section):
+    weights: str | None = None
+    """The column of weights."""
+    weight_kind: Literal["frequency", "sampling"] | None = None
+    """Required with weights: counts of identical rows, or a survey's weights."""
+    cluster: str | None = None
+    """The column of clusters (primary sampling units), identified within their stratum."""
+    strata: str | None = None
+    """The column of strata."""
+
+    @model_validator(mode="after")
+    def _weights_have_a_kind(self) -> Self:
+        if self.weights and not self.weight_kind:
+            raise Refusal(
+                f"the weights '{self.weights}' need a weight_kind: 'frequency' if they count "
+                "identical rows, 'sampling' if they are a survey's weights."
+            )
+        if self.weight_kind and not self.weights:
+            raise Refusal("weight_kind is set, but weights names no column.")
+        return self
+
+    @property
+    def is_survey(self) -> bool:
+        return bool(self.weight_kind == "sampling" or self.cluster or self.strata)
+
+
+class Inference(Section):
+    level: float = Field(0.95, gt=0, lt=1)
+    """The level of every interval."""
+    intervals: Literal["wald", "profile"] = "wald"
+    """Profile intervals come with likelihood-ratio p-values."""
+    covariance: Literal["model", "robust"] = "model"
+    """Sampling weights, clusters or strata imply robust."""
+    bootstrap: int = Field(0, ge=0, le=limits.REPLICATES)
+    """Replicates, for percentile intervals and the optimism correction."""
+
+
+class Model(Section):
+    formula: str | None = None
+    """An R formula whose left side is the outcome."""
+    link: Literal["logit", "probit", "cloglog", "log", "identity", "inverse"] | None = None
+    """By default the family's, as in R."""
+    method: Literal["ml", "firth", "saturated"] = "ml"
+    """Maximum likelihood, Firth's bias reduction, or one parameter per observation."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _formula_alone(cls, value: Any) -> Any:
+        return {"formula": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _has_a_formula(self) -> Self:
+        if self.method == "saturated":
+            if self.formula:
+                raise Refusal("the saturated model takes no formula.")
+        elif self.formula is None:
+            raise Refusal("give a formula, such as: outcome ~ x + z")
+        else:
+            parse_formula(self.formula)
+        return self
+
+    def check(self, outcome: Outcome) -> None:
+        links = FAMILY_LINKS[outcome.family]
+        if self.link and self.link not in links:
+            raise Refusal(f"the {outcome.family} family takes the links {quoted(links)}.")
+        if self.method == "firth" and outcome.family not in ("binomial", "poisson"):
+            raise Refusal("method: firth is for the binomial and Poisson families.")
+        if self.method == "firth" and self.link == "identity":
+            raise Refusal("method: firth does not take the identity link.")
+        if self.formula and (left := parse_formula(self.formula).outcome) != outcome.column:
+            raise Refusal(f"the left side is '{left}', but outcome.column is '{outcome.column}'.")
+
+
+class Costs(Section):
+    false_positive: FiniteFloat = Field(1, gt=0)
+    """The cost of a false alarm."""
+    false_negative: FiniteFloat = Field(1, gt=0)
+    """The cost of a missed event."""
+
+
+class Classification(Section):
+    thresholds: Annotated[list[Annotated[float, Field(ge=0, le=1)]], OneOrMore, Distinct] = Field(
+        [0.5], min_length=1, max_length=1_001
+    )
+    """A row is positive when its probability exceeds the threshold."""
+    costs: Costs | None = None
+
+
+class Validation(Section):
+    folds: int = Field(10, ge=0, le=limits.FOLDS)
+    """Folds of cross-validation; 0 turns it off."""
+    repeats: int = Field(1, ge=1, le=limits.REPEATS)
+    """How many times the folds are drawn."""
+    fold_column: str | None = None
+    """A column of your own folds, used in place of `folds`."""
+    test_data: str | None = None
+    """A second file, cleaned by the same steps and only scored."""
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.folds == 1:
+            raise Refusal("folds must be 2 or more, or 0 for no cross-validation.")
+        if self.fold_column and self.repeats > 1:
+            raise Refusal("the folds of fold_column are fixed, so repeats must be 1.")
+        return self
+
+
+class Predict(Section):
+    path: str
+    """A file of new rows to score. It needs no outcome."""
+
+
+class LikelihoodGrid(Section):
+    model: str
+    """A model with two coefficients."""
+    ranges: tuple[Pair, Pair] | None = None
+    """Each coefficient's lowest and highest value; by default, 4 standard errors either side."""
+    points: int = Field(500, ge=2, le=limits.GRID_POINTS)
+    """Points on each axis."""
+    probes: list[Pair] = []
+    """Further points at which to report the log-likelihood."""
+
+    @model_validator(mode="after")
+    def _ranges_rise(self) -> Self:
+        if any(low >= high for low, high in self.ranges or ()):
+            raise Refusal("each of the ranges is [lowest, highest].")
+        return self
+
+
+class Figures(Section):
+    formats: Annotated[list[Literal["png", "pdf", "svg"]], OneOrMore, Distinct] = Field(
+        ["png"], min_length=1
+    )
+    """PDF and SVG keep text as text."""
+    dpi: int = Field(200, ge=50, le=limits.DPI)
+    """The resolution of PNG files."""
+
+
+class Study(Section):
+    title: str | None = None
+    """The report's title."""
+    language: Literal["en", "es"] = "en"
+    """Of figures, report and manuscript tables. CSV headers stay English."""
+    results: str = Field("results", pattern=r"^[^{}]+$")
+    """The output folder."""
+    seed: int = Field(1, ge=0)
+    """For folds and bootstrap replicates."""
+    shards: int | None = Field(None, ge=1, le=1_000)
+    """Jobs among which each model's folds and replicates are split; by default, by their size."""
+    data: Data
+    outcome: Outcome
+    design: Design = Design()
+    inference: Inference = Inference()
+    models: dict[str, Model] = Field(min_length=1, max_length=limits.MODELS)
+    """Each model's name, with its formula alone or the keys below."""
+    classification: Classification = Classification()
+    validation: Validation = Validation()
+    predict: Predict | None = None
+    likelihood_grid: LikelihoodGrid | None = None
+    figures: Figures = Figures()
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        """Of the models that are fitted, which is all but the saturated."""
+        return {name: model.formula for name, model in self.models.items() if model.formula}
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        stems: dict[str, str] = {}
+        for name, model in self.models.items():
+            with within(f"models.{name}"):
+                model.check(self.outcome)
+                if (twin := stems.setdefault(file_stem(name).casefold(), name)) != name:
+                    raise Refusal(f"its files would be named like those of '{twin}'. Rename one.")
+        if not self.formulas:
+            raise Refusal("models: give at least one model with a formula.")
+        check_intervals(self.inference, self.design)
+        if self.likelihood_grid and self.outcome.family not in ("binomial", "poisson"):
+            raise Refusal("likelihood_grid is for the binomial and Poisson families.")
+        if self.likelihood_grid and self.likelihood_grid.model not in self.formulas:
+            raise Refusal(
+                f"likelihood_grid.model: '{self.likelihood_grid.model}' is not among the fitted "
+                f"models, which are {quoted(self.formulas)}."
+            )
+        return self
+
+
+def check_intervals(inference: Inference, design: Design) -> None:
+    if inference.intervals == "profile" and (design.is_survey or inference.covariance == "robust"):
+        raise Refusal(
+            "inference.intervals: profile intervals rest on the likelihood, so they cannot go "
+            "with robust errors (sampling weights, clusters or strata). Use wald."
+        )
+
+
+def file_stem(model: str) -> str:
+    """A model's name as it appears in file names."""
+    return re.sub(r"[^\w.-]", "_", model)[:100] or "_"
