@@ -1,0 +1,78 @@
+"""Columns to and from Arrow, by their buffers: pyarrow's own converters import pandas (0.25 s)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from logitflow.data.columns import Categories, Column, logical
+from logitflow.errors import Refusal
+from logitflow.stats.arrays import Array
+
+
+def from_arrow(array: Any) -> Column:
+    """Plain strings come out as text; dictionaries keep their order, as factors."""
+    kind = array.type
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if pa.types.is_dictionary(kind):
+        levels = list(map(str, array.dictionary.to_pylist()))
+        return Categories.of(indices(array), levels)
+    if pa.types.is_boolean(kind):
+        codes = _filled(array.cast(pa.int8()), np.int8, -1)
+        return logical(codes == 1, codes < 0)
+    if pa.types.is_floating(kind):
+        return _filled(array, np.float64, np.nan)
+    if pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return _filled(array.cast(pa.float64()), np.float64, np.nan)
+    if pa.types.is_integer(kind):
+        numbers = _filled(array, np.float64, np.nan)
+        if not (np.abs(numbers) >= 2**53).any():  # else they are codes, which floats would merge
+            return numbers
+    try:
+        encoded = array.cast(pa.large_string()).dictionary_encode()
+    except pa.ArrowException:
+        raise Refusal(f"values of type {kind} are neither numbers nor text.") from None
+    return Categories.of(indices(encoded), encoded.dictionary.to_pylist(), "text")
+
+
+def indices(dictionary: Any) -> Array:
+    return _filled(dictionary.indices, np.int32, -1)
+
+
+def _filled(array: Any, dtype: type, missing: float) -> Array:
+    if not len(array):
+        return np.zeros(0, dtype)
+    validity, content = array.buffers()[:2]
+    stored = np.dtype(str(array.type).replace("halffloat", "half").replace("float", "float32"))
+    rows = slice(array.offset, array.offset + len(array))
+    values: Array = np.frombuffer(content, stored, rows.stop)[rows].astype(dtype, copy=False)
+    if not array.null_count:
+        return values
+    present = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
+    return np.where(present, values, dtype(missing))
+
+
+def to_arrow(column: Column) -> Any:
+    if not isinstance(column, Categories):
+        return _array(column, np.isnan(column))
+    codes = _array(column.codes.astype(np.int32, copy=False), column.codes < 0)
+    if column.kind == "logical":
+        return codes.cast(pa.bool_())
+    return pa.DictionaryArray.from_arrays(codes, _strings(column.levels))
+
+
+def _array(values: Array, missing: Array) -> Any:
+    validity = pa.py_buffer(np.packbits(~missing, bitorder="little")) if missing.any() else None
+    content = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [validity, content]
+    )
+
+
+def _strings(texts: Sequence[str]) -> Any:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)

@@ -1,0 +1,63 @@
+"""Open a data file by its extension. Each reader's library is imported only if it is needed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from logitflow.data.columns import Column
+from logitflow.data.readers.source import Options, Source
+from logitflow.errors import Refusal
+
+_TEXT = (".csv", ".tsv", ".txt")
+
+
+def open_source(path: str | Path, options: Options) -> Source:
+    with _readable(path):
+        source = _open(Path(path), options)
+
+    def read(wanted: list[int]) -> list[Column]:
+        with _readable(path):
+            return source.read(wanted)
+
+    return replace(source, read=read)
+
+
+def _open(path: Path, options: Options) -> Source:
+    suffix = path.suffix.lower()
+    if path.name.lower().removesuffix(".gz").endswith(_TEXT):
+        from logitflow.data.readers.text import open_text
+
+        return open_text(path, options)
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        from logitflow.data.readers.sheets import open_sheet
+
+        return open_sheet(path, options)
+    if suffix in (".dta", ".sav"):
+        from logitflow.data.readers.frames import open_labelled
+
+        return open_labelled(path, options)
+    if suffix == ".parquet":
+        from logitflow.data.readers.parquet import open_parquet
+
+        return open_parquet(path, options)
+    raise Refusal(
+        f"logitflow does not read '{suffix}' files. Save it as .csv, .tsv, .txt, .xlsx, .xls, "
+        ".ods, .dta, .sav or .parquet."
+    )
+
+
+@contextmanager
+def _readable(path: str | Path) -> Iterator[None]:
+    """The readers' libraries share no error type, and any of theirs means an unreadable file."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"{path}: {refusal}") from None
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise Refusal(
+            f"{path} cannot be read ({error}). Check that it is whole, that its extension "
+            "tells its format, and data.encoding if it is text."
+        ) from error

@@ -1,0 +1,79 @@
+"""How a text file is laid out, judged from its first lines."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import charset_normalizer
+
+from logitflow.data.columns import tidy
+from logitflow.data.interpret import decimal_marks
+from logitflow.data.readers.source import find_header, is_blank
+from logitflow.errors import Refusal
+
+_LINES = 500
+_SEPARATORS = "\t;|, "  # of two that fit equally, the earlier is less likely to be part of a value
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    skip: int  # lines up to and including the header
+    names: list[str]
+    head: list[list[str]]  # the first rows of data
+    padded: bool  # spaces stand between a separator and an opening quote
+
+    def decimal(self) -> tuple[str | None, bool]:
+        """The file's decimal mark, if that is plain; and whether 1.234 is safe to read as it is."""
+        cells = [cell.strip() for row in self.head for cell in row if "," in cell or "." in cell]
+        marks = decimal_marks(cells[:2000])
+        if self.separator == "," or "point" in marks:
+            return None, True
+        if self.separator == ";":
+            return "comma" if marks else None, False
+        return None, not marks
+
+
+def encoding_of(content: bytes) -> str:
+    usual = ["utf_8", "utf_16", "cp1252"]
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=usual, threshold=float("inf")
+    ).best()
+    if match is None:
+        raise Refusal("this is not text in UTF-8, UTF-16 or Windows-1252. Set data.encoding.")
+    return match.encoding
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Any:
+    csv.field_size_limit(2**30)
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def find_layout(head: str, expected: Collection[str]) -> Layout:
+    lines = io.StringIO(head.lstrip("\ufeff"), newline=None).readlines()[:_LINES]
+    return max((_try(lines, each, expected) for each in _SEPARATORS), key=lambda pair: pair[0])[1]
+
+
+def _try(lines: list[str], separator: str, expected: Collection[str]) -> tuple[tuple, Layout]:
+    """The layout under one separator, after a rank of how well it fits."""
+    reader = split_rows(lines, separator)
+    numbered = [(row, reader.line_num) for row in reader]
+    rows = [row for row, _ in numbered]
+    at, named = find_header(rows, expected)
+    names = [tidy(cell) for cell in rows[at]]
+    body = [row for row in rows[at + 1 :] if not is_blank(row)]
+    if body and all(len(row) == len(names) + 1 for row in body) and len(names) > 1:
+        trailing = not any(row[-1].strip() for row in body)
+        if not trailing and len({row[0] for row in body}) == len(body) and '"' in lines[at]:
+            names = ["", *names]  # R's write.table gives its row names no heading
+        names += [""] * trailing
+    elif body and not names[-1] and all(len(row) == len(names) - 1 for row in body):
+        names.pop()
+    regular = sum(len(row) == len(names) for row in body) / max(len(body), 1)
+    padded = any(f'{separator} "' in line or line.startswith(' "') for line in lines)
+    rank = (named, len(names) > 1 and regular > 0.5, regular)
+    return rank, Layout(separator, numbered[at][1], names, body, padded)

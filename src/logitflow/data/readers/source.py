@@ -1,0 +1,68 @@
+"""What every reader gives, and the search for a header among title rows."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from logitflow.data.columns import Column, fold, tidy
+from logitflow.errors import Refusal
+
+HEADER_SEARCH = 100  # rows
+
+
+@dataclass(frozen=True)
+class Options:
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    expected: Collection[str] = ()  # column names, which tell the header from a title
+    verbatim: bool = False  # keep text as typed and empty rows in their place
+
+
+@dataclass(frozen=True)
+class Source:
+    names: list[str]
+    read: Callable[[list[int]], list[Column]]  # by position; text is not yet interpreted
+    decimal: str | None = None
+    point_is_usual: bool = True  # if not, 1.234 may be a thousand
+    labels: dict[str, str] = field(default_factory=dict)
+    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int]:
+    """The first row that names the most expected columns, and how many it names.
+
+    Among equals it is the first that is about as wide as the table.
+    """
+    wanted = {fold(name) for name in expected}
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:HEADER_SEARCH]]
+    if not any(filled):
+        raise Refusal("the file is empty.")
+    usual = Counter(filter(None, filled)).most_common(1)[0][0]
+    ranks = [
+        (
+            len(wanted.intersection(map(fold, row))),
+            count > 0 and count >= min(usual, max(usual - 1, 2)),
+        )
+        for row, count in zip(rows, filled, strict=False)
+    ]
+    best = ranks.index(max(ranks))
+    return best, ranks[best][0]
+
+
+def is_blank(row: Sequence[str]) -> bool:
+    return not "".join(row).strip()
+
+
+def is_note(row: Sequence[str], width: int) -> bool:
+    """A sentence alone in its row, such as a source line under the table."""
+    cells = [cell for cell in row if cell.strip()]
+    return width > 1 and len(cells) == 1 and cells[0] == row[0] and " " in cells[0].strip()
+
+
+def check_last_row(last: Sequence[str], earlier: Sequence[Sequence[str]]) -> None:
+    """A row of totals would be analysed as one more observation."""
+    place, word = next(((i, tidy(cell)) for i, cell in enumerate(last) if cell.strip()), (0, ""))
+    is_total = fold(word).rstrip(":") in ("total", "totals", "totales", "grand total", "sum")
+    if is_total and not any(word in row[place : place + 1] for row in earlier):
+        raise Refusal(f"the last row starts with '{word}', so it seems to hold totals. Delete it.")

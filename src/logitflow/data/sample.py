@@ -1,0 +1,147 @@
+"""The rows that every model shares, with their outcome, weights and survey design."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from logitflow.data.columns import Categories, Column, Frame, distinct_numbers
+from logitflow.data.recipe import Recipe
+from logitflow.stats.arrays import Array, number_groups
+from logitflow.stats.survey import Survey, independent_rows
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that have a part other than predictor."""
+
+    outcome: str
+    family: str = "binomial"
+    event: str | None = None
+    trials: str | None = None
+    weights: str | None = None
+    weight_kind: str | None = None
+    cluster: str | None = None
+    strata: str | None = None
+    fold: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        names = (self.outcome, self.trials, self.weights, self.cluster, self.strata, self.fold)
+        return [name for name in names if name]
+
+    @property
+    def sampled(self) -> bool:
+        return self.weight_kind == "sampling"
+
+    @property
+    def is_survey(self) -> bool:
+        return bool(self.sampled or self.cluster or self.strata)
+
+
+@dataclass(frozen=True)
+class Account:
+    """What cleaning found and did."""
+
+    steps: list[dict]  # step, column, rows
+    missing: dict[str, int]  # per column, among the rows that pass the filter
+    others: list[str]  # the columns that a dot in a formula stands for
+    classes: list[str]  # a two-valued outcome's other value, and its event
+    stratum_sizes: list[int]  # clusters per stratum
+    labels: dict[str, str] = field(default_factory=dict)  # the file's own
+    labelled_numbers: dict[str, dict[str, str]] = field(default_factory=dict)  # suspect codes
+
+
+@dataclass(frozen=True)
+class Units:
+    """The sample as the solver takes it. Counts out of trials become 0/1 outcomes with counts:
+    first every row's events, then every row's other cases."""
+
+    y: Array
+    weights: Array
+    counts: Array | None  # how many individuals each stands for, if not one
+    per_row: int
+
+    def of_rows(self, values: Array) -> Array:
+        return values if self.per_row == 1 else np.tile(values, self.per_row)
+
+
+@dataclass(frozen=True)
+class Sample:
+    frame: Frame
+    places: Array  # each row's place among the file's rows, from 1
+    roles: Roles
+    recipe: Recipe
+    account: Account
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @cached_property
+    def y(self) -> Array:
+        """0 or 1 for a two-valued outcome; otherwise the outcome's own numbers."""
+        column = self.frame[self.roles.outcome]
+        if isinstance(column, Categories):
+            return (column.codes == column.levels.index(self.account.classes[1])) * 1.0
+        return column.astype(float, copy=False)
+
+    @property
+    def trials(self) -> Array | None:
+        return self._numbers(self.roles.trials)
+
+    @property
+    def copies(self) -> Array | None:
+        """Frequency weights."""
+        return None if self.roles.sampled else self._numbers(self.roles.weights)
+
+    @cached_property
+    def weights(self) -> Array:
+        """Sampling weights are scaled to a mean of 1, as `svyglm` does."""
+        weights = self._numbers(self.roles.weights)
+        if weights is None:
+            return np.broadcast_to(1.0, len(self))
+        return weights / weights.mean() if self.roles.sampled else weights
+
+    @property
+    def observations(self) -> int:
+        return len(self) if self.copies is None else int(self.copies.sum())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every row is one observation of weight 1."""
+        return not (self.roles.weights or self.roles.trials)
+
+    @cached_property
+    def units(self) -> Units:
+        if self.trials is None:
+            return Units(self.y, self.weights, self.copies, 1)
+        split = np.concatenate([self.y, self.trials - self.y])
+        counts = split if self.copies is None else split * np.tile(self.copies, 2)
+        return Units(np.repeat([1.0, 0.0], len(self)), split * np.tile(self.weights, 2), counts, 2)
+
+    @cached_property
+    def survey(self) -> Survey:
+        """Without clusters or strata, each observation is a cluster of the one stratum."""
+        if not self.roles.is_survey:
+            return independent_rows(len(self), self.copies)
+        strata, clusters = design_codes(self.frame, self.roles, len(self))
+        copies = self.copies if clusters is None else None
+        return Survey(strata, np.array(self.account.stratum_sizes), clusters, copies)
+
+    def _numbers(self, name: str | None) -> Array | None:
+        return None if name is None else np.asarray(self.frame[name], float)
+
+
+def design_codes(frame: Frame, roles: Roles, rows: int) -> tuple[Array, Array | None]:
+    """Each row's stratum, and its cluster, which is identified within the stratum."""
+    strata = _codes(frame[roles.strata]) if roles.strata else np.zeros(rows, np.intp)
+    if not roles.cluster:
+        return strata, None
+    clusters = _codes(frame[roles.cluster])
+    size = int(clusters.max()) + 1
+    return strata, number_groups(strata * size + clusters, (int(strata.max()) + 1) * size)[1]
+
+
+def _codes(column: Column) -> Array:
+    codes = column.codes if isinstance(column, Categories) else distinct_numbers(column)[1]
+    return codes.astype(np.intp, copy=False)
