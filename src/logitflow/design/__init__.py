@@ -1,0 +1,1 @@
+"""From a formula and a sample to a model matrix that can be rebuilt on new rows."""

@@ -1,0 +1,1 @@
+"""A fitted model, the data it was fitted to, and its file."""

@@ -1,0 +1,120 @@
+"""A fitted model. It holds no rows, so it can be saved and shared."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+
+import numpy as np
+
+from logitflow.data.columns import Frame, is_missing, take
+from logitflow.data.readers.source import Source
+from logitflow.data.recipe import Recipe
+from logitflow.data.sample import Roles
+from logitflow.design.design import Design
+from logitflow.model.cells import Spec
+from logitflow.stats.arrays import Array
+from logitflow.stats.families import Family, family_named
+from logitflow.stats.glm import Fit, linear_predictor
+from logitflow.stats.inference import critical_value
+from logitflow.stats.matrix import Matrix
+
+
+@dataclass(frozen=True)
+class Covariance:
+    root: Array  # R such that RR' is the coefficients' covariance
+    df: float  # of the t distribution; infinite for the normal
+
+
+@dataclass(frozen=True)
+class Summary:
+    n: int
+    log_lik: float
+    deviance: float
+    null_deviance: float
+    dispersion: float
+    classes: list[str]
+    total_weight: float  # with trials, the number of individuals
+    rows_key: list[float]  # equal for models of the same rows, outcomes and weights
+
+
+@dataclass(frozen=True)
+class Model:
+    spec: Spec
+    roles: Roles
+    recipe: Recipe
+    design: Design
+    fit: Fit
+    summary: Summary
+    covariance: Covariance
+    # Robust errors beside the model's own, where counts vary more than the family allows.
+    overdispersed: Covariance | None = None
+
+    @cached_property
+    def family(self) -> Family:
+        return family_named(self.roles.family, self.spec.link)
+
+    @property
+    def is_robust(self) -> bool:
+        return self.spec.robust or self.roles.is_survey
+
+    @property
+    def has_predictors(self) -> bool:
+        return bool(self.design.formula.columns)
+
+    @property
+    def trusted(self) -> Covariance:
+        """The covariance that findings should rest on."""
+        return self.overdispersed or self.covariance
+
+    @property
+    def df_residual(self) -> int:
+        return self.summary.n - self.fit.rank
+
+    @property
+    def aic(self) -> float:
+        return self._criterion(2)
+
+    @property
+    def bic(self) -> float:
+        return self._criterion(log(self.summary.n))
+
+    def _criterion(self, penalty: float) -> float:
+        if self.roles.sampled:  # a weighted likelihood is not a likelihood
+            return np.nan
+        return -2 * self.summary.log_lik + penalty * (self.fit.rank + self.family.has_dispersion)
+
+    def predict(self, source: Source, level: float | None = None) -> dict[str, Array]:
+        """Every row's mean, and its interval if a level is given; NaN where a predictor is missing."""
+        columns = self.design.formula.columns
+        frame, rows, _ = self.recipe.load(source, columns)
+        complete = np.ones(rows, bool)
+        for name in columns:
+            complete &= ~is_missing(frame[name])
+        keys = ("estimate", "conf_low", "conf_high") if level else ("estimate",)
+        result = {key: np.full(rows, np.nan) for key in keys}
+        if complete.any():
+            frame = frame if complete.all() else take(frame, complete)
+            for key, values in self.mean_at(
+                self.design.conform(frame), int(complete.sum()), level
+            ).items():
+                result[key][complete] = values
+        return result
+
+    def mean_at(self, frame: Frame, rows: int, level: float | None) -> dict[str, Array]:
+        """The interval is Wald's for the linear predictor, carried through the link."""
+        x, offset = self.design.matrix(frame, rows)
+        eta = linear_predictor(x, offset, self.fit)
+        mean = self.family.link.mean
+        if level is None:
+            return {"estimate": mean(eta)}
+        margin = critical_value(level, self.trusted.df) * self._std_error(x, eta)
+        with np.errstate(divide="ignore"):
+            ends = mean(eta - margin), mean(eta + margin)
+            return {
+                "estimate": mean(eta),
+                "conf_low": np.minimum(*ends),
+                "conf_high": np.maximum(*ends),
+            }
+
+    def _std_error(self, x: Matrix, eta: Array) -> Array:
+        return np.where(np.isinf(eta), np.nan, np.sqrt(x.quadratic(self.trusted.root)))

@@ -1,0 +1,57 @@
+"""A model's file: an npz of arrays with a JSON header. It holds no pickle and no row of data."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from logitflow.data.recipe import Recipe
+from logitflow.data.sample import Roles
+from logitflow.design.design import Design
+from logitflow.errors import Refusal
+from logitflow.model.cells import Spec
+from logitflow.model.model import Covariance, Model, Summary
+from logitflow.stats.glm import Fit
+
+FORMAT_VERSION = 1
+_SECTIONS = {"spec": Spec, "roles": Roles, "recipe": Recipe, "design": Design, "summary": Summary}
+_FIT_ARRAYS = ("estimate", "beta", "direction", "root", "aliased")
+_COVARIANCES = ("covariance", "overdispersed")
+
+
+def write_model(model: Model, path: str | Path) -> None:
+    header = {"format_version": FORMAT_VERSION}
+    header |= {name: asdict(getattr(model, name)) for name in _SECTIONS}
+    arrays = {name: getattr(model.fit, name) for name in (*_FIT_ARRAYS, "deviance", "iterations")}
+    for name in _COVARIANCES:
+        if covariance := getattr(model, name):
+            arrays |= {f"{name}_root": covariance.root, f"{name}_df": covariance.df}
+    with Path(path).open("wb") as file:
+        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+
+
+def read_model(path: str | Path) -> Model:
+    try:
+        with np.load(path) as file:
+            arrays = dict(file)
+        header = json.loads(arrays["header"].tobytes())
+        version = header["format_version"]
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        raise Refusal(f"{path} is not a model saved by logitflow.") from None
+    if version > FORMAT_VERSION:
+        raise Refusal(f"{path} has format {version}, from a later logitflow. Upgrade to open it.")
+    return Model(
+        **{name: section(**header[name]) for name, section in _SECTIONS.items()},
+        **{
+            name: Covariance(arrays[f"{name}_root"], float(arrays[f"{name}_df"]))
+            for name in _COVARIANCES
+            if f"{name}_root" in arrays
+        },
+        fit=Fit(
+            **{name: arrays[name] for name in _FIT_ARRAYS},
+            deviance=float(arrays["deviance"]),
+            iterations=int(arrays["iterations"]),
+        ),
+    )
