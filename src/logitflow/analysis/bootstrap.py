@@ -1,0 +1,91 @@
+"""Bootstrap replicates of a model: its coefficients, and Harrell's optimism of its metrics."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from logitflow.analysis.crossvalidation import Arrays, join
+from logitflow.analysis.refitting import Shard, aucs, mishaps, refit_predictors, with_progress
+from logitflow.data.sample import Sample
+from logitflow.model.fitting import Fitted
+from logitflow.stats import glm, prediction
+from logitflow.stats.arrays import Array
+from logitflow.stats.resampling import Bootstrap
+from logitflow.stats.survey import Survey
+
+_BATCH_VALUES, _LARGEST_BATCH = 2**21, 250
+
+
+def bootstrap_estimates(
+    fitted: Fitted, replicates: int, seed: int, label: str | None = None
+) -> Array:
+    batches = _replicates(fitted, replicates, seed, Shard(), label)
+    return np.concatenate([refits.estimate for _, refits in batches])
+
+
+def bootstrap(
+    fitted: Fitted, replicates: int, seed: int, shard: Shard, label: str | None = None
+) -> Arrays:
+    """Per replicate: `estimate`, `mishaps`, and as `metric_*` how much it flatters itself."""
+    results = []
+    for weights, refits in _replicates(fitted, replicates, seed, shard, label):
+        eta = refit_predictors(fitted, refits)
+        own, original = (_metrics(fitted, eta, each) for each in (weights, fitted.problem.weights))
+        optimism = {f"metric_{name}": own[name] - original[name] for name in own}
+        if fitted.model.family.name == "binomial" and fitted.model.has_predictors:
+            optimism["metric_calibration_slope"] = _slope_optimism(fitted, refits, eta, weights)
+        results.append(
+            {"estimate": refits.estimate, "mishaps": mishaps(fitted, refits, weights), **optimism}
+        )
+    return join(results)
+
+
+def _replicates(
+    fitted: Fitted, replicates: int, seed: int, shard: Shard, label: str | None
+) -> Iterator[tuple[Array, glm.Refits]]:
+    """Batches of cell weights, with their refits. Every model of a sample gets the same draws."""
+    cells, units = fitted.cells, fitted.cells.sample.units
+    scheme = _scheme(cells.sample, fitted.model.is_robust)
+    size = int(np.clip(_BATCH_VALUES // len(units.y), 1, _LARGEST_BATCH))
+    for start in with_progress(shard.of(range(0, replicates, size)), label):
+        times = scheme.draw(min(size, replicates - start), seed, start // size)
+        if times.shape[1] < len(units.y):
+            times = units.of_rows(times)
+        weights = cells.collapse(times if cells.sample.is_plain else times * units.weights)
+        yield weights, glm.refit(fitted.problem, fitted.model.fit, weights)
+
+
+def _scheme(sample: Sample, robust: bool) -> Bootstrap:
+    units, survey = sample.units, sample.survey
+    if sample.trials is not None and not (sample.roles.cluster or sample.roles.sampled):
+        assert units.counts is not None  # draw the individuals behind the rows
+        strata = units.of_rows(survey.strata)
+        survey = Survey(strata, np.bincount(strata, units.counts).astype(int), copies=units.counts)
+    return Bootstrap(survey, rao_wu=robust)
+
+
+def _metrics(fitted: Fitted, eta: Array, weights: Array) -> dict[str, Array]:
+    family, y = fitted.model.family, fitted.problem.y
+    metrics = prediction.losses(family, y, eta, weights)
+    if family.name == "binomial":
+        return {"auc": aucs(y, prediction.risk(family, eta), weights), **metrics}
+    return metrics
+
+
+def _slope_optimism(fitted: Fitted, refits: glm.Refits, eta: Array, weights: Array) -> Array:
+    """A separated replicate has no finite slope on its own rows, so it is left out."""
+    model, problem = fitted.model, fitted.problem
+    usable = ~np.isnan(eta).any(axis=1) & ~refits.direction.any(axis=1)
+    logits = prediction.log_odds(model.family, eta[usable])
+    # The logit's score equations make a replicate's slope on its own rows exactly 1.
+    exact = (
+        model.family.link.name == "logit"
+        and problem.x.intercept
+        and problem.offset is None
+        and not problem.firth
+    )
+    own = 1 if exact else prediction.calibration_slopes(problem.y, logits, weights[usable])
+    optimism = np.full(len(eta), np.nan)
+    with np.errstate(invalid="ignore"):
+        optimism[usable] = own - prediction.calibration_slopes(problem.y, logits, problem.weights)
+    return np.where(np.isfinite(optimism), optimism, np.nan)

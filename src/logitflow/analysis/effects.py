@@ -1,0 +1,195 @@
+"""What a model means on the outcome's own scale: marginal effects and predicted curves."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from logitflow.analysis.coefficients import ROBUST_COLUMNS
+from logitflow.analysis.tables import Row, Table, rows_of
+from logitflow.analysis.variables import Variable
+from logitflow.data.columns import Column, Frame
+from logitflow.errors import Refusal
+from logitflow.model.fitting import Fitted
+from logitflow.stats.arrays import Array, evenly, quantile_bins
+from logitflow.stats.inference import wald
+from logitflow.stats.matrix import Matrix
+
+MOST_LEVELS = 50  # each contrast is a pass over the rows, and nobody reads a thousand
+
+
+def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) -> Table:
+    """Averaged over the sample, with delta-method errors."""
+    averager = _Averager(fitted)
+    table = []
+    for variable in variables:
+        if variable.values is None:
+            effects = [("slope", *averager.slope(variable.name))]
+        elif len(variable.labels) <= MOST_LEVELS:
+            (base, base_gradient), *rest = averager.levels(variable)
+            effects = [
+                (label, mean - base, gradient - base_gradient)
+                for label, (mean, gradient) in zip(variable.labels[1:], rest, strict=True)
+            ]
+        else:
+            continue
+        for contrast, estimate, gradient in effects:
+            row = {
+                "variable": variable.name,
+                "contrast": contrast,
+                "reference": "".join(variable.labels[:1]),
+            }
+            table.append(row | _tested(fitted, estimate, gradient, level))
+    return table
+
+
+def _tested(fitted: Fitted, estimate: float, gradient: Array, level: float) -> Row:
+    def under(covariance: Any) -> Row:
+        error = np.linalg.norm(gradient @ covariance.root) or np.nan
+        return {
+            key: float(value)
+            for key, value in wald(
+                np.array(estimate), np.array(error), level, covariance.df
+            ).items()
+            if key != "statistic"
+        }
+
+    row = under(fitted.model.covariance)
+    if fitted.model.overdispersed:
+        robust = under(fitted.model.overdispersed)
+        row |= {f"robust_{key}": robust[key] for key in ROBUST_COLUMNS}
+    return row
+
+
+class _Averager:
+    """Changing a variable changes only the columns of its own terms, so only they are rebuilt."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.cells, self.fit, self.link = fitted.cells, fitted.model.fit, fitted.model.family.link
+        self.x, self.share = fitted.problem.x, fitted.problem.weights / fitted.problem.weights.sum()
+        offset = fitted.problem.offset
+        self.finite = self.x.times(self.fit.beta) + (0 if offset is None else offset)
+        self.margin = self.x.times(self.fit.direction) if self.fit.direction.any() else None
+        eta = np.clip(fitted.eta, *self.link.span)
+        self.first = self.share * np.where(np.isinf(fitted.eta), 0, self.link.slope(eta))
+        self.second = self.first * self.link.bend(eta)
+
+    def slope(self, name: str) -> tuple[float, Array]:
+        values, own = np.asarray(self.cells.frame[name], float), self._columns(name)
+        step: Array | float = 1e-5 * (float(values[evenly(len(values), 100_000)].std()) or 1)
+        for _ in range(2):
+            (high, high_offset), (low, low_offset) = (
+                self._partial(name, values + side * step, held=True) for side in (1, -1)
+            )
+            with np.errstate(all="ignore"):
+                beta = self.fit.beta[own]
+                rate = (high.times(beta) - low.times(beta) + high_offset - low_offset) / (2 * step)
+            if np.isfinite(rate).all():
+                gradient = self.x.cross(self.second * rate)
+                gradient[own] += high.cross(self.first / (2 * step)) - low.cross(
+                    self.first / (2 * step)
+                )
+                return float(self.first @ rate), self._unless_separated(gradient, own)
+            step = np.where(
+                np.isfinite(rate) | (values == 0), step, 1e-5 * np.abs(values)
+            )  # stay in log's domain
+        return np.nan, np.full(self.x.width, np.nan)
+
+    def levels(self, variable: Variable) -> Iterator[tuple[float, Array]]:
+        """The average prediction, and its gradient, with everyone set to each value in turn."""
+        assert variable.values is not None
+        name, own = variable.name, self._columns(variable.name)
+        actual, actual_offset = self._partial(name, self.cells.frame[name])
+        rest = self.finite - actual.times(self.fit.beta[own]) - actual_offset
+        for index in range(len(variable.labels)):
+            x, offset = self._partial(name, variable.values[np.full(self.x.rows, index)])
+            eta = rest + x.times(self.fit.beta[own]) + offset
+            slope = self.link.slope(eta) * self.share
+            if self.margin is not None:
+                margin = (
+                    self.margin
+                    + x.times(self.fit.direction[own])
+                    - actual.times(self.fit.direction[own])
+                )
+                certain = np.abs(margin) > 1e-4
+                eta, slope = np.where(certain, np.copysign(np.inf, margin), eta), slope * ~certain
+            gradient = self.x.cross(slope)
+            gradient[own] = x.cross(slope)
+            mean = float(self.share @ self.link.mean(eta))
+            yield mean, self._unless_separated(gradient, own) if not slope.any() else gradient
+
+    def _unless_separated(self, gradient: Array, own: Array) -> Array:
+        """A separated coefficient lies on a boundary, where the delta method fails."""
+        return gradient * np.nan if self.fit.separated[own].any() else gradient
+
+    def _columns(self, name: str) -> Array:
+        design = self.cells.design
+        return np.isin(
+            design.term_of, [design.formula.terms.index(t) for t in design.terms_with(name)]
+        )
+
+    def _partial(
+        self, name: str, values: Column, held: bool = False
+    ) -> tuple[Matrix, Array | float]:
+        frame = self.cells.frame
+        return self.cells.design.partial(
+            frame | {name: values}, self.x.rows, name, frame if held else None
+        )
+
+
+def effect_curves(fitted: Fitted, variables: list[Variable], level: float) -> Table:
+    """Predictions along each variable, with the others at their mean or commonest value."""
+    weights, frame = fitted.problem.weights, fitted.cells.frame
+    typical: Frame = {}
+    for each in variables:
+        if each.values is None or each.group is None:
+            typical[each.name] = np.array(
+                [np.average(np.asarray(frame[each.name]), weights=weights)]
+            )
+        else:
+            typical[each.name] = each.values[np.bincount(each.group, weights).argmax()[None]]
+    table = []
+    for each in variables:
+        if each.exposure or len(each.labels) > MOST_LEVELS:
+            continue
+        values = each.values if each.values is not None else _grid(np.asarray(frame[each.name]))
+        rows = {name: value[np.zeros(len(values), np.intp)] for name, value in typical.items()}
+        with suppress(Refusal):  # a term need not be defined at the others' means
+            curve = fitted.model.mean_at(rows | {each.name: values}, len(values), level)
+            table += rows_of(
+                {"value": each.labels or np.asarray(values), **curve}, variable=each.name
+            )
+    return table
+
+
+def _grid(values: Array) -> Array:
+    """The whole range or, where there are many values, all but the outer thousandths."""
+    trim = 0.001 * (len(values) > 5_000)
+    return np.linspace(
+        *np.quantile(values[evenly(len(values), 100_000)].astype(float), [trim, 1 - trim]), 60
+    )
+
+
+def observed_and_fitted(fitted: Fitted, variables: list[Variable]) -> Row:
+    """Mean outcomes in groups of the only variable, or else of the linear predictor."""
+    problem = fitted.problem
+    alone = len(variables) == 1 and variables[0].values is None and problem.offset is None
+    along = np.asarray(fitted.cells.frame[variables[0].name], float) if alone else fitted.eta
+    usable = np.isfinite(along) & (problem.weights > 0)
+    along, y, weights = along[usable], problem.y[usable], problem.weights[usable]
+    row: Row = {
+        "variable": variables[0].name if alone else None,
+        "x": [],
+        "observed": [],
+        "weight": [],
+    }
+    if len(along):
+        bins, _ = quantile_bins(along, int(np.clip(fitted.model.summary.n // 30, 5, 20)), weights)
+        totals = np.bincount(bins, weights)
+        x, observed = (np.bincount(bins, weights * each) / totals for each in (along, y))
+        row |= {"x": x, "observed": observed, "weight": totals}
+        if not alone:
+            grid = _grid(along)
+            row |= {"grid": grid, "curve": fitted.model.family.link.mean(grid)}
+    return row

@@ -1,0 +1,154 @@
+"""One model's predictive performance, on each kind of sample, gathered into tables."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from logitflow.analysis import performance
+from logitflow.analysis.classification import Rule, Rules, classification, roc_points
+from logitflow.analysis.crossvalidation import Arrays, mean_metrics, summed_classification
+from logitflow.analysis.performance import Scored, metric_row
+from logitflow.analysis.refitting import mishap_row
+from logitflow.analysis.tables import Table, labelled, rows_of, where
+from logitflow.data.sample import Sample
+from logitflow.errors import within
+from logitflow.model.fitting import Fitted
+from logitflow.stats import prediction
+
+_PERCENTS = np.arange(101) / 100
+_SLIDER = np.arange(1001) / 1000
+
+
+@dataclass
+class Evaluation:
+    rules: Rules
+    level: float
+    repeats: int
+    tables: dict[str, Table] = field(default_factory=lambda: defaultdict(list))
+
+    def run(
+        self,
+        models: Mapping[str, Fitted],
+        folds: Mapping[str, Arrays],
+        replicates: Mapping[str, Arrays],
+        test: Sample | None,
+    ) -> dict[str, Table]:
+        scores: dict[str, dict[str, Scored]] = {"apparent": {}, "test": {}}
+        for name, fitted in models.items():
+            binomial = fitted.model.family.name == "binomial"
+            apparent = scores["apparent"][name] = Scored.of(fitted)
+            chosen = self.rules.choose(apparent.ranking if binomial and apparent.varies else None)
+            self._whole(name, "apparent", apparent, chosen, fitted)
+            if folds.get(name):
+                self._cross_validated(name, fitted, folds[name])
+            if replicates.get(name):
+                self._corrected(name, replicates[name])
+            if test is not None:
+                with within(f"validation.test_data, model '{name}'"):
+                    scores["test"][name] = Scored.of(Fitted.on(fitted.model, test), unseen=True)
+                self._whole(name, "test", scores["test"][name], chosen, fitted)
+            if binomial and fitted.model.has_predictors:
+                self.tables["explorer"].append({"model": name, **_explorer(apparent, chosen)})
+        if test is not None:
+            self.tables["test"] = [{"n": test.observations, "read": test.account.steps[0]["rows"]}]
+        for sample, scored in scores.items() if binomial else ():
+            self.tables["auc_tests"] += performance.auc_tests(models, scored, sample)
+        return self.tables
+
+    def _add(self, table: str, model: str, sample: str, rows: Table) -> None:
+        self.tables[table] += labelled(rows, model=model, sample=sample)
+
+    def _whole(
+        self, name: str, sample: str, scored: Scored, chosen: list[Rule], fitted: Fitted
+    ) -> None:
+        if scored.family.name != "binomial":
+            self._add("performance", name, sample, performance.loss_rows(scored))
+            return
+        rows = [performance.auc_row(scored, self.level), *performance.loss_rows(scored)]
+        self._add("performance", name, sample, rows)
+        self._add("classification", name, sample, classification(scored.ranking, chosen))
+        self._curves(name, sample, scored, fitted)
+
+    def _cross_validated(self, name: str, fitted: Fitted, results: Arrays) -> None:
+        self.tables["resampling"].append({"model": name, **mishap_row("cv", results["mishaps"])})
+        self._add(
+            "performance", name, "cv", [metric_row(*each) for each in mean_metrics(results).items()]
+        )
+        if fitted.model.family.name == "binomial" and len(results["held_cell"]):
+            self._add("classification", name, "cv", summed_classification(results, self.repeats))
+            weights = results["held_weight"]
+            weights = weights * (fitted.model.summary.total_weight / weights.sum())
+            y, unweighted = (
+                fitted.problem.y[results["held_cell"]],
+                fitted.cells.ranking_weights is None,
+            )
+            self._curves(
+                name,
+                "cv",
+                Scored(fitted.model.family, y, results["held_eta"], weights, unweighted),
+                fitted,
+            )
+
+    def _corrected(self, name: str, results: Arrays) -> None:
+        self.tables["resampling"].append(
+            {"model": name, **mishap_row("bootstrap", results["mishaps"])}
+        )
+        apparent = {
+            row["metric"]: row["estimate"]
+            for row in where(self.tables["performance"], model=name, sample="apparent")
+        }
+        rows = [
+            metric_row(metric, apparent.get(metric, np.nan) - optimism)
+            for metric, optimism in mean_metrics(results).items()
+        ]
+        self._add("performance", name, "optimism_corrected", rows)
+
+    def _curves(self, name: str, sample: str, scored: Scored, fitted: Fitted) -> None:
+        self._add("roc", name, sample, roc_points(scored.ranking))
+        if not scored.ranking.has_both_classes:
+            return
+        # A constant's out-of-fold scores vary only by which fold was left out.
+        if fitted.model.has_predictors or sample != "cv":
+            rows = list(
+                performance.calibration_rows(scored, self.level, intervals=sample == "test")
+            )
+            self._add("performance", name, sample, rows if scored.varies else rows[:1])
+        if fitted.model.has_predictors:
+            curve, tenths = performance.calibration_curve(
+                scored, self.level, _design_effect(fitted)
+            )
+            self._add("calibration", name, sample, curve)
+            self._add("calibration_tenths", name, sample, [tenths])
+            benefit = prediction.net_benefit(scored.ranking, _PERCENTS[1:-1])
+            self._add(
+                "decision_curve", name, sample, rows_of({"threshold": _PERCENTS[1:-1], **benefit})
+            )
+
+
+def _design_effect(fitted: Fitted) -> float:
+    """By how much the design, or overdispersion, inflates the coefficients' variances on average."""
+    model = fitted.model
+    if not model.fit.root.size:
+        return 1.0
+    ratios = np.linalg.lstsq(model.fit.root, model.trusted.root)[0]
+    return max(float((ratios**2).sum() / len(ratios)), 1.0)
+
+
+def _explorer(scored: Scored, chosen: list[Rule]) -> dict[str, Any]:
+    """Confusion counts at every thousandth and every rule, and each class's distribution of scores."""
+    thresholds = np.union1d(_SLIDER, [value for _, value in chosen if np.isfinite(value)])
+    edges = (
+        np.linspace(scored.risk.min(), scored.risk.max(), 31) if scored.varies else _PERCENTS[::4]
+    )
+    below = scored.ranking.confusion(np.concatenate([[-np.inf], edges[1:]]))[2:]
+    shares = np.diff(below) / below[:, -1:]
+    return {
+        "thresholds": thresholds,
+        "counts": scored.ranking.confusion(thresholds).T,
+        "edges": edges,
+        "event_shares": shares[0],
+        "other_shares": shares[1],
+    }

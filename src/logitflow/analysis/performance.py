@@ -1,0 +1,187 @@
+"""How well one set of scores predicts: AUC, losses and calibration."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from logitflow.analysis.hypotheses import embedding
+from logitflow.analysis.tables import Row, Table, rows_of
+from logitflow.model.cells import Cells
+from logitflow.model.fitting import Fitted, sandwich
+from logitflow.stats import glm, prediction
+from logitflow.stats.arrays import Array, quantile_bins
+from logitflow.stats.families import Family
+from logitflow.stats.inference import critical_value, wald
+from logitflow.stats.matrix import Matrix
+from logitflow.stats.roc import Ranking
+
+
+@dataclass(frozen=True)
+class Scored:
+    family: Family
+    y: Array
+    eta: Array
+    weights: Array
+    unweighted: bool
+    cells: Cells | None = None  # absent for pooled out-of-fold scores, which get no intervals
+
+    @classmethod
+    def of(cls, fitted: Fitted, unseen: bool = False) -> "Scored":
+        model, problem = fitted.model, fitted.problem
+        eta = (
+            prediction.temper(model.family, fitted.eta, model.summary.total_weight)
+            if unseen
+            else fitted.eta
+        )
+        return cls(
+            model.family,
+            problem.y,
+            eta,
+            problem.weights,
+            fitted.cells.ranking_weights is None,
+            fitted.cells,
+        )
+
+    @cached_property
+    def risk(self) -> Array:
+        return prediction.risk(self.family, self.eta)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.y, self.risk, None if self.unweighted else self.weights)
+
+    @cached_property
+    def varies(self) -> bool:
+        return bool(np.ptp(self.risk) > 0)
+
+    @cached_property
+    def logits(self) -> Array:
+        return prediction.log_odds(self.family, self.eta)
+
+    @cached_property
+    def influence(self) -> Array:
+        """On the AUC, per cell."""
+        return self.ranking.influence(self.y, self.risk)
+
+
+def metric_row(metric: str, estimate: float, margin: float = np.nan) -> Row:
+    return {
+        "metric": metric,
+        "estimate": float(estimate),
+        "conf_low": estimate - margin,
+        "conf_high": estimate + margin,
+    }
+
+
+def loss_rows(scored: Scored) -> Table:
+    losses = prediction.losses(scored.family, scored.y, scored.eta, scored.weights)
+    return [metric_row(name, float(value)) for name, value in losses.items()]
+
+
+def auc_row(scored: Scored, level: float) -> Row:
+    """DeLong's interval or, under a survey design, its linearised counterpart."""
+    cells, ranking = scored.cells, scored.ranking
+    if cells is None or not (scored.varies and ranking.has_both_classes):
+        return metric_row("auc", ranking.auc)
+    auc, variance = ranking.delong()
+    df = np.inf
+    if cells.sample.roles.is_survey:
+        variance, df = _auc_variance(cells, cells.to_units(scored.influence))
+    row = metric_row("auc", auc, critical_value(level, df) * np.sqrt(variance))
+    return row | {key: float(np.clip(row[key], 0, 1)) for key in ("conf_low", "conf_high")}
+
+
+def calibration_rows(scored: Scored, level: float, intervals: bool) -> Iterator[Row]:
+    usable = np.isfinite(scored.logits)  # a separated fit's certain rows say nothing of it
+    logits, weights = np.where(usable, scored.logits, 0), scored.weights * usable
+    for metric, problem in prediction.calibration_problems(scored.y, logits, weights).items():
+        try:
+            fit = glm.fit(problem, start=np.arange(problem.x.width, dtype=float))
+        except glm.NotConverged:
+            yield metric_row(metric, np.nan)
+            continue
+        root, df = fit.root, np.inf
+        if not (intervals and np.isfinite(fit.estimate).all()):
+            yield metric_row(metric, fit.estimate[-1])
+            continue
+        if scored.cells is not None and scored.cells.sample.roles.is_survey:
+            scores = problem.family.scoring(
+                problem.y, glm.linear_predictor(problem.x, problem.offset, fit)
+            )[0]
+            robust = sandwich(replace(scored.cells, problem=problem), fit, scores)
+            root, df = robust.root, robust.df
+        yield metric_row(
+            metric, fit.estimate[-1], critical_value(level, df) * float(np.linalg.norm(root[-1]))
+        )
+
+
+def calibration_curve(
+    scored: Scored, level: float, design_effect: float
+) -> tuple[Table, dict[str, Any]]:
+    """The smooth curve, and the observed share in each tenth of risk."""
+    usable = np.isfinite(scored.logits) & (scored.weights > 0)
+    y, logits, weights, risk = (
+        each[usable] for each in (scored.y, scored.logits, scored.weights, scored.risk)
+    )
+    if not len(y):
+        return [], {"predicted": [], "observed": []}
+    curve = prediction.calibration_curve(y, logits, weights, level, design_effect)
+    bins, _ = quantile_bins(risk, 10, weights)
+    predicted, observed = (
+        np.bincount(bins, weights * each) / np.bincount(bins, weights) for each in (risk, y)
+    )
+    return rows_of(curve or {}), {"predicted": predicted, "observed": observed}
+
+
+def auc_tests(models: Mapping[str, Fitted], scores: Mapping[str, Scored], sample: str) -> Table:
+    """Paired DeLong tests. On the training rows they are not valid for nested models."""
+    table = []
+    candidates = [
+        name for name, each in scores.items() if each.varies and each.ranking.has_both_classes
+    ]
+    for first, second in combinations(candidates, 2):
+        a, b = models[first], models[second]
+        if sample == "apparent" and any(
+            embedding(*pair, any_link=True) is not None for pair in ((a, b), (b, a))
+        ):
+            continue
+        one, other = scores[first], scores[second]
+        assert one.cells and other.cells
+        influence = one.cells.to_units(one.influence) - other.cells.to_units(other.influence)
+        variance, df = _auc_variance(one.cells, influence)
+        difference = one.ranking.auc - other.ranking.auc
+        test = wald(
+            np.array(difference),
+            np.sqrt(variance) if variance > 1e-24 else np.array(np.nan),
+            0.95,
+            df,
+        )
+        table.append(
+            {
+                "first": first,
+                "second": second,
+                "sample": sample,
+                "difference": difference,
+                "statistic": float(test["statistic"]),
+                "p_value": float(test["p_value"]),
+            }
+        )
+    return table
+
+
+def _auc_variance(cells: Cells, influence: Array) -> tuple[float, float]:
+    """From each unit's influence; with its degrees of freedom."""
+    sample, units = cells.sample, cells.sample.units
+    if sample.roles.is_survey:
+        totals = (influence * units.weights).reshape(units.per_row, -1).sum(axis=0)
+        variance = sample.survey.variance(Matrix.of(len(sample), []), totals)
+        return max(float(variance[0, 0]), 0), sample.survey.degrees_of_freedom(1)
+    variance = 0.0
+    for weights in (units.weights * units.y, units.weights * (1 - units.y)):
+        total = weights.sum()
+        variance += weights @ influence**2 * total / (total - 1) if total > 1 else np.nan
+    return variance, np.inf

@@ -1,0 +1,77 @@
+"""What cross-validation and the bootstrap share: scoring refits, and counting their mishaps."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from logitflow.analysis.tables import Row
+from logitflow.model.fitting import Fitted
+from logitflow.stats import glm, prediction
+from logitflow.stats.arrays import Array
+from logitflow.stats.roc import Ranking
+
+Item = TypeVar("Item")
+MISHAPS = ("separated", "lost_level", "one_class", "not_converged")
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One job's share of the batches. Batches are the same however many shards there are."""
+
+    index: int = 0
+    count: int = 1
+
+    def of(self, items: Sequence[Item]) -> Sequence[Item]:
+        size = len(items)
+        return items[size * self.index // self.count : size * (self.index + 1) // self.count]
+
+
+def with_progress(items: Sequence[Item], label: str | None) -> Iterable[Item]:
+    """A bar appears only once the work has taken a few seconds."""
+    from tqdm import tqdm
+
+    return tqdm(items, label, delay=3, mininterval=1, leave=False, disable=label is None)
+
+
+def refit_predictors(fitted: Fitted, refits: glm.Refits) -> Array:
+    """Every cell's linear predictor under each refit."""
+    problem = fitted.problem
+    eta = glm.linear_predictor(problem.x, problem.offset, refits)
+    return prediction.temper(problem.family, eta, fitted.model.summary.total_weight)
+
+
+def mishaps(fitted: Fitted, refits: glm.Refits, judged: Array) -> Array:
+    """Per refit, a flag for each of MISHAPS. `judged` holds the weights that score it."""
+    one_class = np.zeros(len(judged), bool)
+    if fitted.model.family.name == "binomial":
+        y = fitted.problem.y
+        one_class = (judged @ y == 0) | (judged @ (1 - y) == 0)
+    failed = np.isnan(refits.beta).any(axis=1)
+    return np.column_stack([refits.direction.any(axis=1), refits.lost, one_class, failed])
+
+
+def mishap_row(method: str, flags: Array) -> Row:
+    return {
+        "method": method,
+        "total": len(flags),
+        **dict(zip(MISHAPS, flags.sum(axis=0).tolist(), strict=True)),
+    }
+
+
+def aucs(y: Array, scores: Array, weights: Array) -> Array:
+    """One per row of `scores`; NaN where a class is absent or the refit failed."""
+    weights = np.broadcast_to(weights, scores.shape)
+    return np.array(
+        [
+            np.nan if np.isnan(score[0]) else Ranking.of(y, score, weight).auc
+            for score, weight in zip(scores, weights, strict=True)
+        ]
+    )
+
+
+def known_mean(values: Array) -> float:
+    """The mean of those that are defined."""
+    values = values[~np.isnan(values)]
+    return float(values.mean()) if len(values) else np.nan

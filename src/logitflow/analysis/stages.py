@@ -1,0 +1,127 @@
+"""What each analysis job computes, over all the models. The workflow's scripts call these."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from logitflow.analysis import comparison, diagnostics, effects
+from logitflow.analysis.coefficients import coefficients
+from logitflow.analysis.crossvalidation import Arrays, out_of_fold
+from logitflow.analysis.folds import Folds
+from logitflow.analysis.goodness import goodness_of_fit
+from logitflow.analysis.hypotheses import nested_tests, term_tests
+from logitflow.analysis.likelihood import likelihood_grid
+from logitflow.analysis.rows import Columns
+from logitflow.analysis.tables import Row, labelled
+from logitflow.analysis.variables import variables
+from logitflow.data.sample import Sample
+from logitflow.errors import within
+from logitflow.model.fitting import Fitted
+
+Bundle = dict[str, Any]
+Models = Mapping[str, Fitted]
+
+
+def infer(
+    models: Models,
+    order: list[str],
+    level: float,
+    intervals: str,
+    replicates: Mapping[str, Arrays],
+    grid: dict[str, Any] | None,
+) -> Bundle:
+    """Coefficients, comparison and tests. A name in `order` that was not fitted is saturated."""
+    bundle: Bundle = defaultdict(list)
+    for name, fitted in models.items():
+        with within(f"model '{name}'"):
+            profiled = fitted.problem if intervals == "profile" else None
+            draws = replicates.get(name, {}).get("estimate")
+            bundle["coefficients"] += labelled(
+                coefficients(fitted.model, level, profiled, draws), model=name
+            )
+            bundle["term_tests"] += labelled(term_tests(fitted), model=name)
+            bundle["goodness_of_fit"] += labelled(goodness_of_fit(fitted), model=name)
+    like = max(models.values(), key=lambda each: each.model.design.formula.intercept)
+    rows = {
+        name: comparison.model_row(models[name].model, models[name])
+        if name in models
+        else comparison.saturated_row(like.cells.sample, like.model)
+        for name in order
+    }
+    bundle["comparison"], bundle["nested_tests"] = comparison.comparison(rows), nested_tests(models)
+    bundle["models"] = {name: _outline(fitted) for name, fitted in models.items()}
+    if grid:
+        name = grid["model"]
+        with within(f"likelihood_grid, model '{name}'"):
+            table, bundle["surface"] = likelihood_grid(
+                models[name], grid["ranges"], grid["points"], grid["probes"]
+            )
+        bundle["likelihood_grid"] = labelled(table, model=name)
+    for row in bundle["comparison"]:
+        row["events_per_parameter"] = (
+            bundle["models"].get(row["model"], {}).get("events_per_parameter")
+        )
+    return bundle
+
+
+def _outline(fitted: Fitted) -> Row:
+    """What the figures and the report need to know of a model's form."""
+    model, design, units = fitted.model, fitted.model.design, fitted.cells.sample.units
+    slopes = model.fit.rank - design.formula.intercept
+    rarer = None
+    if model.family.name == "binomial" and slopes:
+        counts = units.y if units.counts is None else units.y * units.counts
+        total = len(units.y) if units.counts is None else units.counts.sum()
+        rarer = float(min(counts.sum(), total - counts.sum()) / slopes)
+    return {
+        "formula": model.spec.formula,
+        "link": model.family.link.name,
+        "method": model.spec.method,
+        "has_predictors": model.has_predictors,
+        "overdispersed": model.overdispersed is not None,
+        "df": model.covariance.df,
+        "events_per_parameter": rarer,
+        "offsets": [str(node.children[0]) for node in design.formula.offsets],
+        "parts": [[vars(part) for part in parts] for parts in design.parts],
+        "levels": {str(node): design.levels(node) for node in design.formula.components},
+    }
+
+
+def explain(
+    models: Models, level: float, folds: Folds, results: Mapping[str, Arrays]
+) -> tuple[Bundle, Columns]:
+    """Effects and diagnostics, and the columns of `predictions`."""
+    bundle: Bundle = defaultdict(list)
+    sample = folds.sample
+    columns: Columns = [("row", sample.places), ("outcome", sample.y), ("fold", folds.labels(0))]
+    columns += [(f"fold_{repeat + 1}", folds.labels(repeat)) for repeat in range(1, folds.repeats)]
+    for name, fitted in models.items():
+        with within(f"model '{name}'"):
+            found = variables(fitted.cells)
+            bundle["marginal_effects"] += labelled(
+                effects.marginal_effects(fitted, found, level), model=name
+            )
+            bundle["effect_curves"] += labelled(
+                effects.effect_curves(fitted, found, level), model=name
+            )
+        bundle["variance_inflation"] += labelled(
+            diagnostics.variance_inflation(fitted.model), model=name
+        )
+        rows = diagnostics.row_diagnostics(fitted)
+        bundle["pictures"].append(
+            {
+                "model": name,
+                "exposures": [each.name for each in found if each.exposure],
+                "too_many_levels": [
+                    each.name for each in found if len(each.labels) > effects.MOST_LEVELS
+                ],
+                "observed": effects.observed_and_fitted(fitted, found),
+                "binned": diagnostics.binned_residuals(fitted),
+                "influence": diagnostics.influence_picture(rows),
+            }
+        )
+        if results.get(name):
+            rows["out_of_fold"] = out_of_fold(fitted, folds, results[name])
+        columns += [(f"{key}_{name}", values) for key, values in rows.items()]
+    bundle["folds"] = folds.count
+    return bundle, columns

@@ -1,0 +1,256 @@
+"""The notebook's interface: DataFrames in and out, over the code that the workflow runs."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from logitflow import limits
+from logitflow.analysis import comparison, effects, summary
+from logitflow.analysis.bootstrap import bootstrap_estimates
+from logitflow.analysis.classification import Rules, classification, roc_columns
+from logitflow.analysis.coefficients import coefficients
+from logitflow.analysis.hypotheses import term_tests
+from logitflow.analysis.likelihood import log_lik_at
+from logitflow.analysis.tables import Table, header
+from logitflow.analysis.variables import variables
+from logitflow.config import schema
+from logitflow.config.loader import validate
+from logitflow.data.cleaning import clean
+from logitflow.data.columns import Categories, is_missing
+from logitflow.data.interpret import interpret
+from logitflow.data.readers.frames import from_series, open_frame
+from logitflow.data.recipe import Recipe
+from logitflow.data.roles import two_classes
+from logitflow.data.sample import Roles
+from logitflow.errors import Refusal
+from logitflow.model import model as core
+from logitflow.model.cells import Spec
+from logitflow.model.fitting import Fitted, fit_model
+from logitflow.model.storage import read_model, write_model
+from logitflow.stats.arrays import Array
+from logitflow.stats.inference import critical_value
+from logitflow.stats.roc import Ranking
+from logitflow.syntax.formula import Usage, parse_formula
+
+
+class Model:
+    """A fitted model, from `fit` or `load`."""
+
+    def __init__(
+        self, model: core.Model, inference: schema.Inference, fitted: Fitted | None = None
+    ) -> None:
+        self._model, self._inference, self._fitted = model, inference, fitted
+        self.n, self.iterations = model.summary.n, model.fit.iterations
+        self.log_lik, self.aic, self.bic = model.summary.log_lik, model.aic, model.bic
+        self.deviance, self.null_deviance = model.summary.deviance, model.summary.null_deviance
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """Estimates, errors, tests and intervals, a row per term."""
+        return _frame("coefficients", self._coefficients)
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """Of the coefficients; NaN for those that are aliased or separated."""
+        known, names = np.isfinite(self._model.fit.estimate), self._model.design.names
+        root = np.where(known[:, None], self._model.covariance.root, np.nan)
+        return pd.DataFrame(root @ root.T, names, names)
+
+    def predict(self, data: pd.DataFrame) -> pd.Series:
+        """On the response scale, one value per row; NaN where a predictor is missing."""
+        return pd.Series(self._model.predict(open_frame(data))["estimate"], data.index)
+
+    def predict_interval(self, data: pd.DataFrame) -> pd.DataFrame:
+        """The prediction with its confidence limits."""
+        return pd.DataFrame(
+            self._model.predict(open_frame(data), self._inference.level), data.index
+        )
+
+    def bootstrap(self, replicates: int, seed: int = 1) -> pd.DataFrame:
+        """A row per replicate and a column per term, resampled as the design requires."""
+        if not 1 <= replicates <= limits.REPLICATES:
+            raise Refusal(f"replicates must be from 1 to {limits.REPLICATES:,}.")
+        draws = bootstrap_estimates(self._with_data, replicates, seed, "bootstrap")
+        return pd.DataFrame(draws, columns=self._model.design.names)
+
+    def term_tests(self) -> pd.DataFrame:
+        """Type II tests."""
+        return _frame("term_tests", term_tests(self._with_data))
+
+    def marginal_effects(self) -> pd.DataFrame:
+        """Average marginal effects, with delta-method errors."""
+        found = variables(self._with_data.cells)
+        return _frame(
+            "marginal_effects",
+            effects.marginal_effects(self._with_data, found, self._inference.level),
+        )
+
+    def log_lik_at(self, coefficients: ArrayLike) -> float:
+        """The log-likelihood at any coefficients, for the binomial and Poisson families."""
+        point = np.asarray(coefficients, float)
+        if point.shape != self._model.fit.beta.shape or self._model.family.has_dispersion:
+            raise Refusal(
+                f"give {len(self._model.fit.beta)} coefficients of a binomial or Poisson model."
+            )
+        return float(log_lik_at(self._with_data, point[None])[0])
+
+    def save(self, path: str | Path) -> None:
+        """Without the training rows; `load` reads it back."""
+        write_model(self._model, path)
+
+    def __repr__(self) -> str:
+        return summary.summary(self._model, self._coefficients, self._inference.level)
+
+    @cached_property
+    def _coefficients(self) -> Table:
+        profiled = self._with_data.problem if self._inference.intervals == "profile" else None
+        return coefficients(self._model, self._inference.level, profiled)
+
+    @property
+    def _with_data(self) -> Fitted:
+        if self._fitted is None:
+            raise Refusal("this needs the training rows, which a saved model does not hold.")
+        return self._fitted
+
+
+def fit(
+    formula: str,
+    data: pd.DataFrame,
+    *,
+    family: str = "binomial",
+    link: str | None = None,
+    method: str = "ml",
+    event: object = None,
+    trials: str | None = None,
+    weights: str | None = None,
+    weight_kind: str | None = None,
+    cluster: str | None = None,
+    strata: str | None = None,
+    level: float = 0.95,
+    intervals: str = "wald",
+    covariance: str = "model",
+) -> Model:
+    """Fit an R formula to the complete rows of `data`. The keywords are the config's."""
+    if method == "saturated":
+        raise Refusal("the saturated model has no formula; a study's comparison table holds it.")
+    column = parse_formula(formula).outcome
+    event = None if event is None else str(event)
+    outcome = validate(
+        schema.Outcome, {"column": column, "family": family, "event": event, "trials": trials}
+    )
+    design = validate(
+        schema.Design,
+        {"weights": weights, "weight_kind": weight_kind, "cluster": cluster, "strata": strata},
+    )
+    inference = validate(
+        schema.Inference, {"level": level, "intervals": intervals, "covariance": covariance}
+    )
+    validate(schema.Model, {"formula": formula, "link": link, "method": method}).check(outcome)
+    schema.check_intervals(inference, design)
+
+    roles = Roles(column, family, event, trials, weights, weight_kind, cluster, strata)
+    sample = clean(open_frame(data), Recipe(), roles, Usage.of([formula]))
+    if not data.index.equals(pd.RangeIndex(len(data))):  # `compare` knows rows by their labels
+        labels = data.index[sample.places - 1]
+        places = (
+            labels + 1 if labels.dtype.kind == "i" else pd.util.hash_pandas_object(labels) % 2**31
+        )
+        sample = replace(sample, places=np.asarray(places, np.int64))
+    fitted = fit_model(sample, Spec(formula, link, method, robust=covariance == "robust"))
+    for message in summary.warnings(fitted.model):
+        warnings.warn(message, stacklevel=2)
+    return Model(fitted.model, inference, fitted)
+
+
+def load(path: str | Path) -> Model:
+    """A model saved by `Model.save`, or by a study in results/models."""
+    return Model(read_model(path), schema.Inference())
+
+
+def compare(models: Mapping[str, Model]) -> pd.DataFrame:
+    """The comparison table. Models fitted on different rows are refused."""
+    if not models:
+        raise Refusal("give at least one model, as {'name': model}.")
+    comparison.check_comparable({name: each._model for name, each in models.items()})
+    rows = {name: comparison.model_row(each._model, each._fitted) for name, each in models.items()}
+    table = comparison.comparison(rows)
+    return pd.DataFrame(table, columns=header("comparison", table))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """An ROC curve, with DeLong's interval for its area."""
+
+    auc: float
+    conf_low: float
+    conf_high: float
+    _ranking: Ranking = field(repr=False)
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """Threshold, specificity and sensitivity, at up to 10,000 points."""
+        return pd.DataFrame(roc_columns(self._ranking))
+
+    def classification(self, *thresholds: float) -> pd.DataFrame:
+        """Counts and metrics at these thresholds, and at the best ones."""
+        return pd.DataFrame(
+            classification(self._ranking, Rules(list(thresholds)).choose(self._ranking))
+        )
+
+
+def roc(
+    y: ArrayLike,
+    score: ArrayLike,
+    *,
+    event: object = None,
+    weights: ArrayLike | None = None,
+    level: float = 0.95,
+) -> Curve:
+    """A higher score always means the event. `weights` are counts. Incomplete pairs are dropped."""
+    level = validate(schema.Inference, {"level": level}).level
+    scores, counts = (
+        np.asarray(score, float),
+        None if weights is None else np.asarray(weights, float),
+    )
+    events, known = _events(y, event)
+    if scores.shape != events.shape or (counts is not None and counts.shape != events.shape):
+        raise Refusal("y, score and weights must be vectors of one length.")
+    if counts is not None and not (counts >= 0).all():
+        raise Refusal("weights must be counts, 0 or more.")
+    if known is not None or np.isnan(scores.min()):
+        rows = ~np.isnan(scores) & (True if known is None else known)
+        events, scores, counts = (
+            events[rows],
+            scores[rows],
+            None if counts is None else counts[rows],
+        )
+    ranking = Ranking.of(events, scores, counts)
+    if not ranking.has_both_classes:
+        raise Refusal("an ROC curve needs scores for both classes.")
+    auc, variance = ranking.delong()
+    margin = critical_value(level) * np.sqrt(variance)
+    return Curve(auc, *np.clip([auc - margin, auc + margin], 0, 1).tolist(), ranking)
+
+
+def _events(y: Any, event: object) -> tuple[Array, Array | None]:
+    """Which entries are the event, and which are known if some are not."""
+    if np.ndim(y) != 1 or not len(y):
+        raise Refusal("y must be a vector.")
+    column = interpret(from_series(pd.Series(y, copy=False)))
+    if event is None and not isinstance(column, Categories):
+        events = column == 1
+        if np.count_nonzero(events) == np.count_nonzero(column):  # already 0/1
+            return events, None
+    classes = two_classes(column, Roles("y", event=None if event is None else str(event)))
+    return classes.codes == 1, ~is_missing(classes)
+
+
+def _frame(name: str, table: Table) -> pd.DataFrame:
+    return pd.DataFrame(table, columns=header(name, table)[1:])
