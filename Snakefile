@@ -1,0 +1,57 @@
+"""A logistic-regression study, from config/config.yaml to results/report.html."""
+
+from snakemake.exceptions import WorkflowError
+
+from logitflow import Refusal
+from logitflow.pipeline import housekeeping
+from logitflow.pipeline.plan import Plan
+
+# Not `configfile:`, which would merge the default study into another and turn `null` into None.
+try:
+    plan = Plan.load(workflow.overwrite_configfiles, workflow.config_settings.config)
+except Refusal as refusal:
+    raise WorkflowError(f"{refusal}\n{housekeeping.NOTHING_RAN}") from None
+
+
+report: "workflow/captions/workflow.rst"
+
+
+rule all:
+    """Everything that the config asks for."""
+    default_target: True
+    localrule: True
+    input:
+        plan.products,
+
+
+rule tables:
+    """The CSV tables alone."""
+    localrule: True
+    input:
+        plan.tables,
+
+
+rule figures:
+    """The figures alone."""
+    localrule: True
+    input:
+        plan.figures,
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/analysis.smk"
+include: "workflow/rules/present.smk"
+
+
+onstart:
+    try:
+        housekeeping.begin(plan)
+    except Refusal as refusal:
+        raise WorkflowError(str(refusal)) from None
+
+
+onerror:
+    unfinished = [path for job in workflow.dag.needrun_jobs() for path in job.output]
+    logger.error(housekeeping.after_failure(plan, unfinished))

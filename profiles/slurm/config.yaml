@@ -1,0 +1,10 @@
+executor: slurm
+jobs: 100
+retries: 2 # each retry asks for more memory and time
+latency-wait: 60
+rerun-incomplete: true
+nolock: true
+# Most clusters also need these:
+# default-resources:
+#   slurm_account: my_project
+#   slurm_partition: short

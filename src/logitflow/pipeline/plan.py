@@ -1,0 +1,184 @@
+"""A study as files and jobs: what goes where, and how large the jobs are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from logitflow.analysis.tables import COLUMNS
+from logitflow.config.loader import load_study
+from logitflow.config.schema import Study, file_stem
+from logitflow.errors import Refusal
+from logitflow.figures import Drawing, drawings
+from logitflow.pipeline import settings
+from logitflow.syntax.formula import parse_formula
+
+DEFAULT_CONFIG = "config/config.yaml"
+_BINOMIAL_TABLES = ("classification", "roc", "auc_tests", "calibration", "decision_curve")
+_UNPACKED = {".gz": 5, ".parquet": 3, ".xlsx": 10, ".ods": 20}  # size in memory over size on disk
+_SHARD_MB = 3_000  # megabytes refitted, about a minute's work
+_MOST_SHARDS = 100
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+
+    @classmethod
+    def load(cls, configs: Sequence[str | Path], overrides: Mapping[str, Any]) -> "Plan":
+        plan = cls(load_study(list(dict.fromkeys(configs)) or [DEFAULT_CONFIG], overrides))
+        products = {Path(path).resolve() for path in (*plan.products, plan.sample)}
+        for key, path in plan.inputs.items():
+            if not Path(path).is_file():
+                raise Refusal(f"{key}: there is no file '{path}' in {Path.cwd()}.")
+            if Path(path).resolve() in products:
+                raise Refusal(f"{key}: '{path}' is one of this study's results. Copy it elsewhere.")
+        return plan
+
+    def settings(
+        self, stage: str, model: str | None = None, shard: str | None = None
+    ) -> dict[str, Any]:
+        values = settings.for_stage(self.study, stage, self.stems.get(model or ""))
+        if shard is not None:
+            values["shard"] = [
+                int(shard),
+                self.shard_count("folds" if stage == "cross_validate" else "replicates"),
+            ]
+        if stage == "draw":
+            values["drawings"] = [[*figure, suffix] for figure, suffix, _ in self.drawings]
+        if stage == "write_report":
+            values["pictures"] = [list(figure) for figure in self._figures]
+        return values
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        return settings.data_files(self.study)
+
+    @cached_property
+    def stems(self) -> dict[str, str]:
+        """The fitted models' names, by the stem of their files."""
+        return {file_stem(name): name for name in self.study.formulas}
+
+    def path(self, name: str) -> str:
+        return str(Path(self.study.results, name))
+
+    @property
+    def sample(self) -> str:
+        return self.path("data/sample.parquet")
+
+    @property
+    def test_sample(self) -> str | list[str]:
+        return self.path("data/test.parquet") if self.study.validation.test_data else []
+
+    def model(self, stem: str) -> str:
+        return self.path(f"models/{stem}.npz")
+
+    @property
+    def models(self) -> list[str]:
+        return list(map(self.model, self.stems))
+
+    def shard(self, kind: str, stem: str, index: int | str) -> str:
+        return self.path(f"work/{kind}/{stem}.{index}.npz")
+
+    def shards(self, kind: str) -> list[str]:
+        count = self.shard_count(kind)
+        return [self.shard(kind, stem, index) for stem in self.stems for index in range(count)]
+
+    def bundle(self, stage: str) -> str:
+        return self.path(f"work/{stage}.json")
+
+    @property
+    def bundles(self) -> list[str]:
+        return list(map(self.bundle, ("describe", "infer", "evaluate", "explain")))
+
+    def log(self, name: str) -> str:
+        return self.path(f"logs/{name}.log")
+
+    def table_paths(self, *names: str) -> dict[str, str]:
+        absent = [*(() if self.study.outcome.family == "binomial" else _BINOMIAL_TABLES)]
+        absent += ["likelihood_grid"] * (not self.study.likelihood_grid)
+        absent += ["scored"] * (not self.study.predict)
+        return {name: self.path(f"tables/{name}.csv") for name in names if name not in absent}
+
+    @property
+    def tables(self) -> list[str]:
+        return list(self.table_paths(*COLUMNS, "predictions", "scored").values())
+
+    @cached_property
+    def _figures(self) -> list[Drawing]:
+        study = self.study
+        models = [name for name, text in study.formulas.items() if parse_formula(text).terms]
+        return drawings(models, study.outcome.family == "binomial", bool(study.likelihood_grid))
+
+    @cached_property
+    def drawings(self) -> list[tuple[Drawing, str, str]]:
+        """Each figure in each format, with its path. The report needs a PNG in any case."""
+        formats = self.study.figures.formats
+        return [
+            (
+                figure,
+                suffix,
+                self.path(f"{'figures' if suffix in formats else 'work'}/{name}.{suffix}"),
+            )
+            for figure in self._figures
+            for name in [figure.kind + (f"_{file_stem(figure.model)}" if figure.model else "")]
+            for suffix in dict.fromkeys([*formats, "png"])
+        ]
+
+    @property
+    def figures(self) -> list[str]:
+        return [path for _, suffix, path in self.drawings if suffix in self.study.figures.formats]
+
+    @property
+    def pictures(self) -> list[str]:
+        return [path for _, suffix, path in self.drawings if suffix == "png"]
+
+    @property
+    def report(self) -> str:
+        return self.path("report.html")
+
+    @property
+    def manuscript(self) -> dict[str, str]:
+        return {suffix: self.path(f"publication/models.{suffix}") for suffix in ("docx", "tex")}
+
+    @property
+    def products(self) -> list[str]:
+        """What the user gets."""
+        kept = [self.sample, *self.models, *self.tables, *self.figures]
+        return [*kept, self.report, *self.manuscript.values()]
+
+    @cached_property
+    def megabytes(self) -> float:
+        """About how large the largest input is in memory."""
+        paths = map(Path, self.inputs.values())
+        return (
+            max(path.stat().st_size * _UNPACKED.get(path.suffix.lower(), 1) for path in paths) / 1e6
+        )
+
+    @property
+    def threads(self) -> int:
+        """Small jobs run side by side; a large one takes several cores."""
+        return min(1 + int(self.megabytes / 500), 8)
+
+    @property
+    def memory_mb(self) -> int:
+        return ceil(1_000 + (5 + len(self.stems)) * self.megabytes)
+
+    def minutes(self, passes: int) -> int:
+        return 10 + ceil(passes * (self.megabytes + 1) / 2_000)
+
+    def _refits(self, kind: str) -> int:
+        validation = self.study.validation
+        if kind == "replicates":
+            return self.study.inference.bootstrap
+        return 10 if validation.fold_column else validation.folds * validation.repeats
+
+    def shard_count(self, kind: str) -> int:
+        refits = self._refits(kind)
+        by_size = min(ceil(refits * max(self.megabytes, 1e-6) / _SHARD_MB), _MOST_SHARDS)
+        return min(self.study.shards or by_size, refits)
+
+    def refits_per_shard(self, kind: str) -> int:
+        return ceil(self._refits(kind) / max(self.shard_count(kind), 1))

@@ -1,0 +1,108 @@
+"""What each stage depends on. Snakemake reruns a job when its settings change, and only then."""
+
+from dataclasses import asdict
+from typing import Any
+
+from logitflow.config.schema import Study
+from logitflow.pipeline.fingerprints import of_code, of_file
+from logitflow.syntax.formula import Usage, parse_formula
+
+# A job's inputs already stand for the layers under its own.
+_DATA = ("errors.py", "limits.py", "threads.py", "syntax", "stats", "data")
+_CODE = {
+    "clean": _DATA,
+    "clean_test": _DATA,
+    "fit": ("design", "model"),
+    "draw": ("presentation", "figures"),
+    "write_report": ("presentation", "report"),
+}
+
+
+def for_stage(study: Study, stage: str, model: str | None) -> dict[str, Any]:
+    code = of_code("pipeline/job.py", *_CODE.get(stage, ("analysis",)))
+    return {"code": code, **({"name": model} if model else {}), **_values(study, stage, model)}
+
+
+def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
+    inference, validation = study.inference, study.validation
+    folds = {"asked": validation.folds, "repeats": validation.repeats, "seed": study.seed}
+    rules = study.classification.model_dump()
+    common = {"models": list(study.formulas), "level": inference.level}
+    files = data_files(study)
+    match stage:
+        case "clean":  # the columns in use, never the models: adding one must not refit the rest
+            return {
+                "data": of_file(files["data.path"]),
+                "recipe": study.data.model_dump(exclude={"path", "labels"}),
+                "roles": _roles(study),
+                "usage": asdict(Usage.of(study.formulas.values())),
+            }
+        case "clean_test":
+            columns = Usage.of(study.formulas.values()).columns
+            return {"data": of_file(files["validation.test_data"]), "columns": columns}
+        case "describe":
+            return {"formulas": list(study.formulas.values())}
+        case "fit":
+            spec = study.models[model or ""].model_dump()
+            return {"spec": spec | {"robust": inference.covariance == "robust"}}
+        case "cross_validate":
+            return {"folds": folds, "rules": rules}
+        case "bootstrap":
+            return {"replicates": inference.bootstrap, "seed": study.seed}
+        case "infer":
+            grid = study.likelihood_grid and study.likelihood_grid.model_dump()
+            return common | {
+                "order": list(study.models),
+                "intervals": inference.intervals,
+                "grid": grid,
+            }
+        case "evaluate":
+            return common | {"rules": rules, "repeats": validation.repeats}
+        case "explain":
+            return common | {"folds": folds}
+        case "score":
+            return common | {"data": of_file(files["predict.path"])}
+        case "draw":
+            shown = {
+                "language": True,
+                "data": {"labels"},
+                "outcome": True,
+                "inference": True,
+                "design": True,
+            }
+            return {"study": study.model_dump(include=shown), "dpi": study.figures.dpi}
+    provenance = {
+        "checksums": {path: of_file(path) for path in files.values()},
+        "config": study.model_dump(mode="json", exclude_unset=True),
+    }
+    return {"study": study.model_dump(), "provenance": provenance}
+
+
+def data_files(study: Study) -> dict[str, str]:
+    files = {
+        "data.path": study.data.path,
+        "validation.test_data": study.validation.test_data,
+        "predict.path": study.predict and study.predict.path,
+    }
+    return {key: path for key, path in files.items() if path is not None}
+
+
+def keys_naming(study: Study, column: str) -> list[str]:
+    """Where the config asks for a column."""
+    keys = {"outcome.column": study.outcome.column, "outcome.trials": study.outcome.trials}
+    keys |= {
+        f"design.{key}": getattr(study.design, key) for key in ("weights", "cluster", "strata")
+    }
+    keys["validation.fold_column"] = study.validation.fold_column
+    models = [
+        f"model '{name}'"
+        for name, text in study.formulas.items()
+        if column in parse_formula(text).mentioned
+    ]
+    return [key for key, name in keys.items() if name == column] + models
+
+
+def _roles(study: Study) -> dict[str, Any]:
+    outcome = study.outcome.model_dump(exclude={"column", "labels"})
+    fold = study.validation.fold_column
+    return {"outcome": study.outcome.column, **outcome, **study.design.model_dump(), "fold": fold}

@@ -1,0 +1,90 @@
+"""From the models to the tables."""
+
+
+rule infer:
+    """Coefficients, the comparison of models, and tests."""
+    input:
+        sample=plan.sample,
+        models=plan.models,
+        replicates=plan.shards("replicates"),
+    output:
+        **tables("coefficients", "comparison", "nested_tests", "term_tests"),
+        **tables("goodness_of_fit", "likelihood_grid"),
+        bundle=plan.bundle("infer"),
+    log:
+        plan.log("infer"),
+    threads: plan.threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes(100 * len(plan.stems)),
+    params:
+        settings=settings("infer"),
+    script:
+        "../scripts/infer.py"
+
+
+rule evaluate:
+    """Classification, ROC curves and calibration, in and out of sample."""
+    input:
+        sample=plan.sample,
+        models=plan.models,
+        folds=plan.shards("folds"),
+        replicates=plan.shards("replicates"),
+        test=plan.test_sample,
+    output:
+        **tables("classification", "roc", "performance", "auc_tests"),
+        **tables("calibration", "decision_curve", "resampling"),
+        bundle=plan.bundle("evaluate"),
+    log:
+        plan.log("evaluate"),
+    threads: plan.threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes(10 * len(plan.stems)),
+    params:
+        settings=settings("evaluate"),
+    script:
+        "../scripts/evaluate.py"
+
+
+rule explain:
+    """Marginal effects, diagnostics and each row's prediction."""
+    input:
+        sample=plan.sample,
+        models=plan.models,
+        folds=plan.shards("folds"),
+    output:
+        **tables("marginal_effects", "effect_curves", "variance_inflation"),
+        **plan.table_paths("predictions"),
+        bundle=plan.bundle("explain"),
+    log:
+        plan.log("explain"),
+    threads: plan.threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes(30 * len(plan.stems)),
+    params:
+        settings=settings("explain"),
+    script:
+        "../scripts/explain.py"
+
+
+if plan.study.predict:
+
+    rule score:
+        """Predict for new rows."""
+        input:
+            data=plan.study.predict.path,
+            models=plan.models,
+        output:
+            **plan.table_paths("scored"),
+        log:
+            plan.log("score"),
+        threads: plan.threads
+        resources:
+            mem_mb=memory,
+            runtime=minutes(30),
+        params:
+            settings=settings("score"),
+        script:
+            "../scripts/score.py"

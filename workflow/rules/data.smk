@@ -1,0 +1,59 @@
+"""From the user's files to the shared sample."""
+
+
+rule clean:
+    """Read, derive, filter and keep the complete rows."""
+    input:
+        data=plan.study.data.path,
+    output:
+        **tables("sample"),
+        cleaned=plan.sample,
+    log:
+        plan.log("clean"),
+    threads: plan.threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes(20),
+    params:
+        settings=settings("clean"),
+    script:
+        "../scripts/clean.py"
+
+
+rule describe:
+    """Summarise each variable, overall and by outcome."""
+    input:
+        sample=plan.sample,
+    output:
+        **tables("descriptives"),
+        bundle=plan.bundle("describe"),
+    log:
+        plan.log("describe"),
+    resources:
+        mem_mb=memory,
+        runtime=minutes(10),
+    params:
+        settings=settings("describe"),
+    script:
+        "../scripts/describe.py"
+
+
+if plan.study.validation.test_data:
+
+    rule clean_test:
+        """Clean the test data by the training sample's steps."""
+        input:
+            data=plan.study.validation.test_data,
+            sample=plan.sample,
+        output:
+            cleaned=plan.test_sample,
+        log:
+            plan.log("clean_test"),
+        threads: plan.threads
+        resources:
+            mem_mb=memory,
+            runtime=minutes(20),
+        params:
+            settings=settings("clean_test"),
+        script:
+            "../scripts/clean_test.py"

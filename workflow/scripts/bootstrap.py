@@ -1,0 +1,12 @@
+"""Bootstrap one model, over one shard of the replicates."""
+
+from typing import Any
+
+from logitflow.analysis.bootstrap import bootstrap
+from logitflow.analysis.refitting import Shard
+from logitflow.pipeline.job import Job
+
+snakemake: Any
+with Job(snakemake) as job:
+    shard, label = Shard(*job["shard"]), f"bootstrap of {job['name']}"
+    job.write_arrays(bootstrap(job.model(), job["replicates"], job["seed"], shard, label))

@@ -1,0 +1,18 @@
+"""Write the sample that all models share."""
+
+from typing import Any
+
+from logitflow.analysis.descriptives import flow
+from logitflow.data.cleaning import clean_file
+from logitflow.data.recipe import Recipe
+from logitflow.data.sample import Roles
+from logitflow.data.storage import write_sample
+from logitflow.pipeline.job import Job
+from logitflow.syntax.formula import Usage
+
+snakemake: Any
+with Job(snakemake) as job:
+    recipe, roles = Recipe(**job["recipe"]), Roles(**job["roles"])
+    sample = clean_file(job.input.data, recipe, roles, Usage(**job["usage"]))
+    write_sample(sample, job.output("cleaned"))
+    job.write({"sample": flow(sample)})

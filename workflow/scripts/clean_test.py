@@ -1,0 +1,13 @@
+"""Write the test sample."""
+
+from typing import Any
+
+from logitflow.data.cleaning import clean_like
+from logitflow.data.storage import write_sample
+from logitflow.errors import within
+from logitflow.pipeline.job import Job
+
+snakemake: Any
+with Job(snakemake) as job, within("validation.test_data"):
+    training = job.sample(predictors=[])
+    write_sample(clean_like(job.input.data, training, job["columns"]), job.output("cleaned"))

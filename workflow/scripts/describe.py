@@ -1,0 +1,10 @@
+"""Write the descriptive table."""
+
+from typing import Any
+
+from logitflow.analysis.descriptives import describe
+from logitflow.pipeline.job import Job
+
+snakemake: Any
+with Job(snakemake) as job:
+    job.write(describe(job.sample(), job["formulas"]))

@@ -1,0 +1,14 @@
+"""Draw the figures."""
+
+from typing import Any
+
+from logitflow.analysis.tables import read_bundles
+from logitflow.figures.drawing import draw_all
+from logitflow.pipeline.job import Job
+from logitflow.presentation.results import Results
+
+snakemake: Any
+with Job(snakemake) as job:
+    results = Results(read_bundles(job.input.bundles), job["study"])
+    files = [(*each, job.output(index)) for index, each in enumerate(job["drawings"])]
+    draw_all(results, files, job["dpi"])

@@ -1,0 +1,16 @@
+"""Write the effects, the diagnostics and each row's prediction."""
+
+from typing import Any
+
+from logitflow.analysis.folds import Folds
+from logitflow.analysis.rows import write_rows
+from logitflow.analysis.stages import explain
+from logitflow.pipeline.job import Job
+
+snakemake: Any
+with Job(snakemake) as job:
+    models = job.models()
+    folds = Folds(next(iter(models.values())).cells.sample, **job["folds"])
+    bundle, predictions = explain(models, job["level"], folds, job.arrays("folds"))
+    job.write(bundle)
+    write_rows(predictions, job.output("predictions"))

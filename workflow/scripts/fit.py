@@ -1,0 +1,20 @@
+"""Fit one model and save it."""
+
+from typing import Any
+
+from logitflow.analysis.summary import warnings
+from logitflow.errors import within
+from logitflow.model.cells import Spec
+from logitflow.model.fitting import fit_model
+from logitflow.model.storage import write_model
+from logitflow.pipeline.job import Job
+from logitflow.syntax.formula import Usage
+
+snakemake: Any
+with Job(snakemake) as job, within(f"model '{job['name']}'"):
+    spec = Spec(**job["spec"])
+    usage = Usage.of([spec.formula])
+    model = fit_model(job.sample(usage.columns if usage.all_but is None else None), spec).model
+    write_model(model, job.output("model"))
+    for message in warnings(model):
+        job.say(f"model '{job['name']}': {message}")

@@ -1,0 +1,11 @@
+"""Write the coefficients, the comparison and the tests."""
+
+from typing import Any
+
+from logitflow.analysis.stages import infer
+from logitflow.pipeline.job import Job
+
+snakemake: Any
+with Job(snakemake) as job:
+    models, replicates = job.models(), job.arrays("replicates")
+    job.write(infer(models, job["order"], job["level"], job["intervals"], replicates, job["grid"]))

@@ -1,0 +1,17 @@
+"""Write the report and the manuscript's tables."""
+
+from typing import Any
+
+from logitflow.analysis.tables import read_bundles
+from logitflow.pipeline.job import Job
+from logitflow.presentation.results import Results
+from logitflow.report.manuscript import write_latex, write_word
+from logitflow.report.page import write_page
+
+snakemake: Any
+with Job(snakemake) as job:
+    results = Results(read_bundles(job.input.bundles), job["study"])
+    pictures = dict(zip(map(tuple, job["pictures"]), job.input.pictures, strict=True))
+    write_page(results, pictures, job["provenance"], job.output("html"))
+    write_latex(results, job.output("tex"))
+    write_word(results, job.output("docx"))
