@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
+
 from logitflow.analysis import comparison, diagnostics, effects
 from logitflow.analysis.coefficients import coefficients
 from logitflow.analysis.crossvalidation import Arrays, out_of_fold
@@ -50,6 +52,7 @@ def infer(
     }
     bundle["comparison"], bundle["nested_tests"] = comparison.comparison(rows), nested_tests(models)
     bundle["models"] = {name: _outline(fitted) for name, fitted in models.items()}
+    bundle["links"] = {each.model.family.link.name: _link_curve(each) for each in models.values()}
     if grid:
         name = grid["model"]
         with within(f"likelihood_grid, model '{name}'"):
@@ -62,6 +65,14 @@ def infer(
             bundle["models"].get(row["model"], {}).get("events_per_parameter")
         )
     return bundle
+
+
+def _link_curve(fitted: Fitted) -> Row:
+    """Over all probabilities, or over the outcome's range."""
+    family, y = fitted.model.family, fitted.problem.y
+    ends = [0.0025, 0.9975] if family.name == "binomial" else np.sort(family.start(y))[[0, -1]]
+    eta = np.linspace(*family.link(np.array(ends)), 200)
+    return {"eta": eta, "mean": family.link.mean(eta)}
 
 
 def _outline(fitted: Fitted) -> Row:

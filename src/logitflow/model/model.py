@@ -59,7 +59,7 @@ class Model:
 
     @property
     def has_predictors(self) -> bool:
-        return bool(self.design.formula.columns)
+        return bool(self.design.formula.terms)
 
     @property
     def trusted(self) -> Covariance:

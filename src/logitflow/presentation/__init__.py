@@ -1,0 +1,1 @@
+"""What figures and report share: the results, the user's labels, and the language."""

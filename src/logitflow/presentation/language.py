@@ -1,0 +1,89 @@
+"""Words and numbers in the study's language. Each language is one catalogue beside this file."""
+
+from collections.abc import Iterable
+from math import floor, isinf, isnan, log10
+from pathlib import Path
+from typing import Any
+
+
+def N_(message: str) -> str:
+    """Marks a message for the catalogue where it is written; `Language` translates it later."""
+    return message
+
+
+class Language:
+    def __init__(self, code: str) -> None:
+        self.code, self._catalogue = code, {}
+        if code != "en":
+            from babel.messages.pofile import read_po
+
+            with Path(__file__).with_name(f"{code}.po").open("rb") as file:
+                self._catalogue = {
+                    each.id: str(each.string) for each in read_po(file) if each.string
+                }
+        # Spanish has a decimal comma, and parts thousands by a thin space.
+        self._marks = str.maketrans(
+            {"-": "−", **({".": ",", ",": "\u202f"} if code == "es" else {})}
+        )
+
+    def __call__(self, message: str, **values: Any) -> str:
+        return self._catalogue.get(message, message).format(**values)
+
+    def localise(self, numeral: str) -> str:
+        return numeral.translate(self._marks)
+
+    def fixed(self, value: float | None, decimals: int = 3) -> str:
+        if value is None or isnan(value):
+            return "–"
+        if isinf(value):
+            return "∞" if value > 0 else "−∞"
+        return self.localise(f"{value:z,.{decimals}f}")
+
+    def number(self, value: float | None, digits: int = 3) -> str:
+        """To so many significant digits, but never rounding a whole part."""
+        if not value or isnan(value) or isinf(value):
+            return self.fixed(value, 0)
+        size = floor(log10(abs(float(f"{value:.{digits}g}"))))
+        if -5 < size < 9:
+            return self.fixed(value, max(digits - 1 - size, 0))
+        return self.localise(f"{value:.{digits - 1}e}")
+
+    def short(self, value: float) -> str:
+        """Without trailing zeros."""
+        return self.fixed(value) if isinf(value) else self.localise(f"{value:.3g}")
+
+    def ratio(self, value: float | None) -> str:
+        """Near 1 it is the distance from 1 that needs the digits."""
+        if value is None or not 0.1 <= value < 10:
+            return self.number(value)
+        return self.fixed(
+            value, 2 if abs(value - 1) >= 0.05 else 3 if abs(value - 1) >= 0.001 else 4
+        )
+
+    def count(self, value: float | None) -> str:
+        return self.fixed(value, 1 if value and value % 1 and value < 1e6 else 0)
+
+    def percent(self, share: float | None, decimals: int = 1) -> str:
+        if share is None or isnan(share):
+            return "–"
+        return self("{number}%", number=self.fixed(100 * share, decimals))
+
+    def p(self, value: float | None) -> str:
+        return f"<{self.fixed(0.001)}" if value is not None and value < 0.001 else self.fixed(value)
+
+    def p_phrase(self, value: float) -> str:
+        return f"p < {self.fixed(0.001)}" if value < 0.001 else f"p = {self.fixed(value)}"
+
+    def span(self, low: str, high: str) -> str:
+        return "–" if low == high == "–" else self("{low} to {high}", low=low, high=high)
+
+    def join(self, items: Iterable[str], most: int = 6) -> str:
+        items = list(items)
+        if len(items) > most:
+            items = [*items[: most - 1], self("{count} more", count=len(items) - most + 1)]
+        if len(items) < 2:
+            return "".join(items)
+        return self("{first} and {last}", first=", ".join(items[:-1]), last=items[-1])
+
+    def quote(self, text: str) -> str:
+        return self("“{text}”", text=text)

@@ -1,0 +1,1 @@
+"""From tables to pages: the HTML report, and the manuscript's tables in Word and LaTeX."""

@@ -1,0 +1,135 @@
+"""What a reader should know before trusting the findings."""
+
+from collections.abc import Iterator
+
+from logitflow.presentation import vocabulary
+from logitflow.presentation.results import Results
+from logitflow.report.findings import SIGNIFICANT
+from logitflow.syntax.parser import parse
+
+# Conventional rules of thumb
+_LOST_SHARE, _EVENTS_PER_PARAMETER, _INFLATION, _COOK, _SLOPE = 0.05, 10, 10, 1, 0.8
+
+
+def attention(results: Results) -> list[str]:
+    items = list(_of_the_data(results))
+    for model in results.models:
+        items += [
+            f"{results.language.quote(model)}: {text}" for text in _of_a_model(results, model)
+        ]
+    return items
+
+
+def _of_the_data(results: Results) -> Iterator[str]:
+    _, steps = results.language, results.account["steps"]
+    losses = [
+        (before["rows"] - step["rows"], step["column"])
+        for before, step in zip(steps, steps[1:], strict=False)
+        if step["step"] == "missing"
+    ]
+    lost = sum(count for count, __ in losses)
+    if (share := lost / (lost + steps[-1]["rows"])) > _LOST_SHARE:
+        worst = _.quote(results.label(max(losses)[1]))
+        yield _(
+            "{count} rows ({share}) were left out for missing values, most of them in {column}. If they differ from the rest, the results may be biased.",
+            count=_.count(lost),
+            share=_.percent(share),
+            column=worst,
+        )
+    for column, codes in results.account["labelled_numbers"].items():
+        named = _.join(f"{code} ({label})" for code, label in codes.items())
+        yield _(
+            "{column} is analysed as a number, but the file labels its values {codes}. If any means no answer, list it under data.missing.",
+            column=_.quote(column),
+            codes=named,
+        )
+    validation, folds = results.study["validation"], results.bundle["folds"]
+    if not validation["fold_column"] and folds < validation["folds"]:
+        yield (
+            _(
+                "The data are too few for {asked} folds, so cross-validation used {folds}.",
+                asked=validation["folds"],
+                folds=folds,
+            )
+            if folds
+            else _("The data are too few for cross-validation.")
+        )
+
+
+def _of_a_model(results: Results, model: str) -> Iterator[str]:
+    _, outline = results.language, results.models[model]
+    terms = list(zip(results.rows("coefficients", model=model), outline["parts"], strict=True))
+
+    def having(status: str) -> str:
+        return _.join(
+            _.quote(results.term(parts)) for row, parts in terms if row["status"] == status
+        )
+
+    if names := having("separated"):
+        yield _(
+            "there is no finite estimate for {terms}, because some rows are predicted perfectly (separation). For finite estimates, use method: firth.",
+            terms=names,
+        )
+    if names := having("aliased"):
+        yield _(
+            "there is no estimate for {terms}, because earlier terms carry the same information.",
+            terms=names,
+        )
+    if not outline["has_predictors"] and results.predicting:
+        return  # a baseline is not expected to fit
+    if outline["overdispersed"]:
+        yield _(
+            "the counts vary more than the model allows (overdispersion), so its own errors are too narrow. This report's findings use robust errors."
+        )
+    valid = [
+        row
+        for row in results.rows("goodness_of_fit", model=model, applies=True)
+        if row["test"] != "overdispersion"
+    ]
+    if valid and valid[-1]["p_value"] < SIGNIFICANT and not outline["overdispersed"]:
+        test = _(vocabulary.TESTS[valid[-1]["test"]])
+        yield _(
+            "it does not fit the data well ({test}, {p}). A term, an interaction or a curve may be missing.",
+            test=test,
+            p=_.p_phrase(valid[-1]["p_value"]),
+        )
+    if (events := outline["events_per_parameter"]) is not None and events < _EVENTS_PER_PARAMETER:
+        yield _(
+            "it has only {count} events per parameter, so it may be overfitted.",
+            count=_.fixed(events, 1),
+        )
+    slopes = (
+        results.metric(model, sample, "calibration_slope")
+        for sample in ("test", "optimism_corrected", "cv")
+    )
+    if (slope := next((each for each in slopes if each is not None), 1)) < _SLOPE:
+        yield _(
+            "its predictions are too extreme for new data (calibration slope {value}).",
+            value=_.fixed(slope, 2),
+        )
+    if names := _.join(_.quote(results.expression(term)) for term in _inflated(results, model)):
+        yield _(
+            "other terms nearly determine {terms} (variance inflation above 10), so separate effects are imprecise.",
+            terms=names,
+        )
+    if (cook := results.row("pictures", model=model)["influence"]["largest_cook"]) > _COOK:
+        yield _(
+            "at least one row has great influence (Cook's distance {value}). predictions.csv shows which.",
+            value=_.number(cook),
+        )
+    for row in results.rows("resampling", model=model):
+        if any(row[key] for key in ("separated", "lost_level", "one_class", "not_converged")):
+            yield _(
+                "some folds or replicates needed a special rule. The section on validation counts them."
+            )
+            break
+
+
+def _inflated(results: Results, model: str) -> list[str]:
+    """A variable's powers and interactions are collinear by construction, and harmlessly."""
+    rows = results.rows("variance_inflation", model=model)
+    uses = [column for row in rows for column in parse(row["term"]).columns()]
+    high = [row["term"] for row in rows if row["adjusted"] > _INFLATION]
+    return [
+        term for term in high if all(uses.count(column) == 1 for column in parse(term).columns())
+    ]

@@ -1,0 +1,256 @@
+"""The findings in plain words."""
+
+from dataclasses import dataclass
+from math import inf, isfinite
+
+from logitflow.analysis.tables import Row
+from logitflow.presentation.results import Results
+from logitflow.presentation.vocabulary import auc_band
+
+SIGNIFICANT = 0.05
+_TIED_AIC = 2
+_MOST_EFFECTS = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    model: str  # the one that the other findings are about
+    text: str
+
+
+def who(results: Results) -> str:
+    _, steps = results.language, results.account["steps"]
+    read, analysed = _.count(steps[0]["rows"]), _.count(steps[-1]["rows"])
+    sentences = [
+        _("The analysis uses all {rows} rows of the data.", rows=read)
+        if read == analysed
+        else _(
+            "The analysis uses {analysed} of the {rows} rows of the data.",
+            analysed=analysed,
+            rows=read,
+        )
+    ]
+    outcome = results.rows("descriptives", variable=results.outcome["column"], group="overall")
+    size = sum(row["n"] for row in outcome)
+    if size != steps[-1]["rows"]:
+        sentences.append(_("They stand for {count} individuals.", count=_.count(size)))
+    name = _.quote(results.outcome_label)
+    if not results.binomial:
+        mean = _.number(outcome[0]["mean"])
+        return " ".join(
+            [
+                *sentences,
+                _("The outcome is {outcome}, with a mean of {mean}.", outcome=name, mean=mean),
+            ]
+        )
+    share = _.percent(outcome[1]["percent"] / 100)
+    counts = {
+        "count": _.count(outcome[1]["n"]),
+        "share": _("{share} when weighted", share=share) if results.sampled else share,
+    }
+    if results.outcome["trials"]:
+        sentences.append(
+            _(
+                "The events are counted in {outcome}: {count} in all ({share}).",
+                outcome=name,
+                **counts,
+            )
+        )
+    else:
+        event, other = (_.quote(results.classes[key]) for key in ("event", "other"))
+        sentences.append(
+            _(
+                "The outcome is {outcome}. The event is {event}, as against {other}, and it occurs in {count} cases ({share}).",
+                outcome=name,
+                event=event,
+                other=other,
+                **counts,
+            )
+        )
+    return " ".join(sentences)
+
+
+def verdict(results: Results) -> Verdict:
+    _, rows = results.language, [results.row("comparison", model=model) for model in results.models]
+    if len(rows) == 1:
+        return Verdict(
+            rows[0]["model"], _("One model was fitted: {model}.", model=_.quote(rows[0]["model"]))
+        )
+    best = min(rows, key=lambda row: row["aic"])
+    # AIC takes the likelihood at its word, which clustering or overdispersion forbids.
+    if (
+        results.is_survey
+        or not isfinite(best["aic"])
+        or results.models[best["model"]]["overdispersed"]
+    ):
+        return _by_tests(results, rows)
+    ranked = sorted(rows, key=lambda row: row["aic"])
+    tied = [row for row in ranked if row["aic"] - best["aic"] < _TIED_AIC]
+    if len(tied) == 1:
+        text = _(
+            "The evidence favours {model}: its AIC is {aic}, against {next_aic} for the next best, {next}.",
+            model=_.quote(best["model"]),
+            aic=_.fixed(best["aic"], 2),
+            next=_.quote(ranked[1]["model"]),
+            next_aic=_.fixed(ranked[1]["aic"], 2),
+        )
+        return Verdict(best["model"], text)
+    simplest = min(tied, key=lambda row: row["parameters"])
+    text = _(
+        "The evidence cannot tell {models} apart: their AICs are {values}, within 2 of each other.",
+        models=_.join(_.quote(row["model"]) for row in tied),
+        values=_.join(_.fixed(row["aic"], 2) for row in tied),
+    )
+    if sum(row["parameters"] == simplest["parameters"] for row in tied) == 1:
+        choice = _(
+            "What follows is about {model}, which has the fewest parameters of them.",
+            model=_.quote(simplest["model"]),
+        )
+    else:
+        choice = _("What follows is about {model}.", model=_.quote(simplest["model"]))
+    return Verdict(simplest["model"], f"{text} {choice}")
+
+
+def _by_tests(results: Results, rows: list[Row]) -> Verdict:
+    """The smallest models that no larger one improves on; among them, the best predictor."""
+    _, tests = results.language, results.nested_tests
+    beaten = {small for (small, __), row in tests.items() if row["p_value"] < SIGNIFICANT}
+    needless = {large for small, large in tests if small not in beaten}
+    standing = [row["model"] for row in rows if row["model"] not in beaten | needless]
+    loss, sample = "log_loss" if results.binomial else "deviance", results.fairest_sample
+    model = min(standing, key=lambda each: results.metric(each, sample, loss) or inf)
+    sentences = [_("AIC does not apply to these data, so the models are compared by robust tests.")]
+    if len(standing) > 1:
+        names = _.join(map(_.quote, standing))
+        sentences.append(
+            _(
+                "The tests cannot tell {models} apart; {model} has the smallest prediction error.",
+                models=names,
+                model=_.quote(model),
+            )
+        )
+    else:
+        sentences.append(_("The evidence favours {model}.", model=_.quote(model)))
+
+    def cited(name: str, row: Row) -> str:
+        return f"{_.quote(name)} ({_.p_phrase(row['p_value'])})"
+
+    if worse := [
+        cited(small, row)
+        for (small, large), row in tests.items()
+        if large == model and row["p_value"] < SIGNIFICANT
+    ]:
+        sentences.append(_("It improves on {models}.", models=_.join(worse)))
+    if larger := [cited(large, row) for (small, large), row in tests.items() if small == model]:
+        sentences.append(_("There is no clear gain from {models}.", models=_.join(larger)))
+    return Verdict(model, " ".join(sentences))
+
+
+def meaning(results: Results, model: str) -> str:
+    _, effects = results.language, results.effects(model)
+    if not effects:
+        return ""
+    clear = sorted(
+        (row for row in effects if row["p_value"] < SIGNIFICANT), key=lambda row: row["p_value"]
+    )
+    if not clear:
+        return _(
+            "No variable in {model} has an average effect that is clearly different from zero.",
+            model=_.quote(model),
+        )
+    unit, sentences = 100 if results.binomial else 1, []
+    for row in clear[:_MOST_EFFECTS]:
+        variable = _.quote(results.label(row["variable"]))
+        change = _("Each unit more of {variable}", variable=variable)
+        if row["reference"]:
+            level, reference = (
+                _.quote(results.level(row[key])) for key in ("contrast", "reference")
+            )
+            change = _(
+                "In {variable}, {level} rather than {reference}",
+                variable=variable,
+                level=level,
+                reference=reference,
+            )
+        sign = unit if row["estimate"] > 0 else -unit
+        ends = sorted(sign * row[key] for key in ("conf_low", "conf_high"))
+        values = {
+            "change": change,
+            "size": _.number(sign * row["estimate"], 2 if results.binomial else 3),
+            "interval": f"{results.interval} {_.span(*(_.number(end, 2 if results.binomial else 3) for end in ends))}",
+            "direction": _("higher") if sign > 0 else _("lower"),
+        }
+        if results.binomial:
+            sentences.append(
+                _(
+                    "{change} goes with a probability {size} percentage points {direction} ({interval}).",
+                    **values,
+                )
+            )
+        else:
+            sentences.append(
+                _(
+                    "{change} goes with an expected outcome {size} {direction} ({interval}).",
+                    **values,
+                )
+            )
+    return " ".join([*sentences, _("These are average associations, not proof of cause.")])
+
+
+def prediction(results: Results, model: str) -> str:
+    _ = results.language
+    if not results.models[model]["has_predictors"]:
+        return (
+            _("No model does clearly better than predicting the same for everyone.")
+            if results.predicting
+            else ""
+        )
+    metric = "auc" if results.binomial else "rmse"
+    sample = next(
+        (
+            each
+            for each in ("test", "cv", "optimism_corrected")
+            if results.metric(model, each, metric) is not None
+        ),
+        "apparent",
+    )
+    where = {
+        "test": _("On the test data"),
+        "cv": _("In cross-validation"),
+        "optimism_corrected": _("Corrected for optimism"),
+        "apparent": _("On its own training rows, which flatter it"),
+    }[sample]
+    value, own = (
+        results.metric(model, sample, metric) or 0,
+        results.metric(model, "apparent", metric),
+    )
+    write = _.fixed if results.binomial else _.number
+    if results.binomial:
+        sentences = [
+            _(
+                "{where}, {model} has an AUC of {value}: its discrimination is {band}.",
+                where=where,
+                model=_.quote(model),
+                value=write(value),
+                band=_(auc_band(value)),
+            )
+        ]
+    else:
+        sentences = [
+            _(
+                "{where}, {model} has a root mean squared error of {value}.",
+                where=where,
+                model=_.quote(model),
+                value=write(value),
+            )
+        ]
+    if sample != "apparent":
+        sentences.append(_("On its own training rows the figure is {value}.", value=write(own)))
+    if (
+        results.binomial
+        and (slope := results.metric(model, sample, "calibration_slope")) is not None
+    ):
+        sentences += [
+            _("Its calibration slope is {value}, where 1 is ideal.", value=_.fixed(slope, 2))
+        ] * (sample != "apparent")
+    return " ".join(sentences)

@@ -1,0 +1,125 @@
+"""A methods paragraph, written from what ran."""
+
+from collections.abc import Iterator
+
+from logitflow.presentation import vocabulary
+from logitflow.presentation.results import Results
+
+
+def methods(results: Results, version: str) -> str:
+    closing = results.language(
+        "The analysis was run with logitflow {version} and seed {seed}.",
+        version=version,
+        seed=results.study["seed"],
+    )
+    return " ".join([*_estimation(results), *_errors(results), *_validation(results), closing])
+
+
+def _estimation(results: Results) -> Iterator[str]:
+    _, models = results.language, results.models
+    yield _(
+        "We modelled {outcome} with generalised linear models of the {family} family ({link} link).",
+        outcome=_.quote(results.outcome_label),
+        family=_(vocabulary.FAMILIES[results.outcome["family"]]),
+        link=" / ".join(
+            dict.fromkeys(_(vocabulary.LINKS[model["link"]]) for model in models.values())
+        ),
+    )
+    if condition := results.study["data"]["filter"]:
+        yield _("We kept the rows that meet the condition {filter}.", filter=condition)
+    rows = _.count(results.account["steps"][-1]["rows"])
+    yield _(
+        "All models were fitted to the same {rows} rows, those complete in every variable used.",
+        rows=rows,
+    )
+    firth = [_.quote(name) for name, model in models.items() if model["method"] == "firth"]
+    if len(firth) < len(models):
+        yield (
+            _("Estimation was by weighted pseudo-likelihood.")
+            if results.sampled
+            else _("Estimation was by maximum likelihood.")
+        )
+    if firth:
+        yield _(
+            "Firth's mean bias reduction was used for {models}.", models=_.join(firth, len(firth))
+        )
+    if results.study["design"]["weight_kind"] == "frequency":
+        yield _("Each row counted as many times as its frequency weight.")
+
+
+def _errors(results: Results) -> Iterator[str]:
+    _, study = results.language, results.study
+    if results.is_survey:
+        design, sizes = study["design"], results.bundle["survey"]
+        features = [_("the sampling weights")] * results.sampled
+        features += [_("{count} clusters", count=_.count(sizes["clusters"]))] * bool(
+            design["cluster"]
+        )
+        features += [_("{count} strata", count=_.count(sizes["strata"]))] * bool(design["strata"])
+        yield _(
+            "Standard errors are design-based, by linearisation, and account for {features}.",
+            features=_.join(features),
+        )
+    elif results.is_robust:
+        yield _("Standard errors are robust (sandwich).")
+    if dispersed := [
+        _.quote(name) for name, model in results.models.items() if model["overdispersed"]
+    ]:
+        yield _(
+            "Dean's score test showed overdispersion in {models}, for which we report robust errors.",
+            models=_.join(dispersed, len(dispersed)),
+        )
+    if study["inference"]["intervals"] == "profile":
+        yield _(
+            "Intervals ({interval}) and p-values of maximum-likelihood coefficients come from the profile likelihood.",
+            interval=results.interval,
+        )
+    else:
+        yield _(
+            "Intervals ({interval}) and p-values of coefficients are Wald's.",
+            interval=results.interval,
+        )
+    if tests := dict.fromkeys(
+        _(vocabulary.TESTS[row["test"]]) for row in results.nested_tests.values()
+    ):
+        yield _("Nested models were compared by these tests: {tests}.", tests=_.join(tests))
+    if results.rows("marginal_effects"):
+        yield _("Marginal effects are averaged over the sample, with errors by the delta method.")
+
+
+def _validation(results: Results) -> Iterator[str]:
+    _, study, folds = results.language, results.study, results.bundle["folds"]
+    validation = study["validation"]
+    if results.binomial:
+        yield (
+            _("Discrimination is the area under the ROC curve (AUC), with a design-based interval.")
+            if results.is_survey
+            else _("Discrimination is the area under the ROC curve (AUC), with DeLong's interval.")
+        )
+    if validation["fold_column"]:
+        yield _(
+            "We cross-validated over the {folds} folds given by {column}.",
+            folds=folds,
+            column=_.quote(validation["fold_column"]),
+        )
+    elif folds:
+        yield _(
+            "We used {folds}-fold cross-validation, stratified by the outcome, with the same folds for all models.",
+            folds=folds,
+        )
+        if study["design"]["cluster"]:
+            yield _("Clusters were kept whole.")
+        if validation["repeats"] > 1:
+            yield _("It was repeated {count} times.", count=validation["repeats"])
+    if replicates := study["inference"]["bootstrap"]:
+        yield _(
+            "{count} bootstrap replicates gave percentile intervals and Harrell's correction for optimism.",
+            count=_.count(replicates),
+        )
+        if results.is_robust:
+            yield _("They follow the design, by the method of Rao and Wu.")
+    if test := results.row("test"):
+        yield _(
+            "The models were also scored on {count} observations of separate test data.",
+            count=_.count(test["n"]),
+        )

@@ -1,0 +1,366 @@
+"""The report's other tables, rounded for reading."""
+
+from logitflow.analysis.tables import Row
+from logitflow.presentation import vocabulary
+from logitflow.presentation.results import Results
+from logitflow.report.grid import Grid
+from logitflow.report.paper_tables import MOST_COEFFICIENTS, limits
+
+_LONGEST_EQUATION = 25
+
+
+def flow(results: Results) -> Grid:
+    _, steps, rows = results.language, results.account["steps"], []
+    for before, step in zip([steps[0], *steps], steps, strict=False):
+        column = results.label(step["column"])
+        name = {
+            "read": _("Read from the file"),
+            "filter": _("Pass the filter {filter}", filter=results.study["data"]["filter"]),
+            "missing": _("Have a value for {column}", column=column),
+            "zero": _("Have {column} above zero", column=column),
+            "analysed": _("Analysed"),
+        }[step["step"]]
+        removed = before["rows"] - step["rows"]
+        rows.append([name, _.count(removed) if removed else "", _.count(step["rows"])])
+    return Grid(_("The flow of rows"), [_("Step"), _("Removed"), _("Rows")], rows)
+
+
+def equation(results: Results, model: str) -> str:
+    _, outline = results.language, results.models[model]
+    mean = "p" if results.binomial else "μ"
+    left = {"identity": mean, "inverse": f"1/{mean}"}.get(
+        outline["link"], f"{outline['link']}({mean})"
+    )
+    pieces = []
+    for row, parts in zip(results.rows("coefficients", model=model), outline["parts"], strict=True):
+        if row["status"] != "aliased":
+            name = results.term(parts)
+            name = f"[{name}]" if any(part["is_level"] for part in parts) else name
+            size = _.number(abs(row["estimate"])) if row["estimate"] == row["estimate"] else "?"
+            pieces.append(
+                ("− " if row["estimate"] < 0 else "+ ") + size + (f" × {name}" if parts else "")
+            )
+    if len(pieces) > _LONGEST_EQUATION:
+        pieces[_LONGEST_EQUATION:] = ["+ …"]
+    pieces += [f"+ {results.expression(offset)}" for offset in outline["offsets"]]
+    right = " ".join(pieces).removeprefix("+ ") or "0"
+    return f"{left} = {'−' + right[2:] if right.startswith('− ') else right}"
+
+
+def coefficients(results: Results, model: str) -> Grid:
+    _, outline, ratio = results.language, results.models[model], results.ratio_name(model)
+    own, trusted = results.rows("coefficients", model=model), results.trusted("coefficients", model)
+    robust, resampled = outline["overdispersed"], any("bootstrap_low" in row for row in own)
+    header = [_("Term"), _("Estimate"), _("Std. error"), *[_("Robust error")] * robust, "p"]
+    header += [*filter(None, [ratio]), results.interval, *[_("Bootstrap interval")] * resampled]
+    rows = []
+    for plain, row, parts in list(zip(own, trusted, outline["parts"], strict=True))[
+        :MOST_COEFFICIENTS
+    ]:
+        status = {"ok": "", "aliased": _(" (aliased)"), "separated": _(" (separated)")}[
+            row["status"]
+        ]
+        cells = [
+            results.term(parts) + status,
+            _.number(row["estimate"]),
+            _.number(plain["std_error"]),
+        ]
+        cells += [*[_.number(row["std_error"])] * robust, _.p(row["p_value"])]
+        cells += [*[_.ratio(row["exp_estimate"])] * bool(ratio), limits(results, row, bool(ratio))]
+        if resampled:
+            cells.append(
+                limits(
+                    results,
+                    {"conf_low": row["bootstrap_low"], "conf_high": row["bootstrap_high"]},
+                    bool(ratio),
+                )
+            )
+        rows.append(cells)
+    notes = [
+        _(
+            "Fisher scoring took {count} iterations.",
+            count=results.row("comparison", model=model)["iterations"],
+        )
+    ]
+    notes += [_("The p-values and intervals use the robust errors.")] * robust
+    if len(own) > MOST_COEFFICIENTS:
+        notes.append(
+            _(
+                "{model}: the first {count} coefficients; coefficients.csv has all.",
+                model=model,
+                count=MOST_COEFFICIENTS,
+            )
+        )
+    return Grid(_("Coefficients of {model}", model=model), header, rows, notes)
+
+
+def _test_cells(results: Results, row: Row) -> list[str]:
+    _ = results.language
+    df = "; ".join(_.count(row[key]) for key in ("df", "df_denominator") if row[key] == row[key])
+    return [
+        _(vocabulary.TESTS[row["test"]]),
+        _.fixed(row["statistic"], 2),
+        df or "–",
+        _.p(row["p_value"]),
+    ]
+
+
+def _test_header(results: Results) -> list[str]:
+    _ = results.language
+    return [_("Test"), _("Statistic"), _("df"), "p"]
+
+
+def term_tests(results: Results, model: str) -> Grid:
+    _ = results.language
+    preferred = {row["term"]: row for row in results.rows("term_tests", model=model)}
+    rows = [
+        [results.expression(term), *_test_cells(results, row)]
+        for term, row in list(preferred.items())[:MOST_COEFFICIENTS]
+    ]
+    return Grid(
+        _("Each term of {model}, given the others (type II)", model=model),
+        [_("Term"), *_test_header(results)],
+        rows,
+        words=2,
+    )
+
+
+def comparison(results: Results) -> Grid:
+    _ = results.language
+    columns = [(_("Parameters"), "parameters", 0), (_("Deviance"), "deviance", 2)]
+    if not results.sampled:
+        columns += [
+            (_("Log-likelihood"), "log_lik", 2),
+            ("AIC", "aic", 2),
+            ("BIC", "bic", 2),
+            (_("Akaike weight"), "akaike_weight", 2),
+        ]
+    if results.binomial:
+        columns += [(_("Log-loss"), "log_loss", 3), (_("McFadden's R²"), "r2_mcfadden", 3)]
+    else:
+        columns += [(_("Deviance explained"), "r2_mcfadden", 3)]
+    rows = [
+        [row["model"], *(_.fixed(row[key], decimals) for __, key, decimals in columns)]
+        for row in results.rows("comparison")
+    ]
+    notes = [_("AIC and BIC are not defined under sampling weights.")] * results.sampled
+    return Grid(
+        _("How closely each model fits"),
+        [_("Model"), *(name for name, *__ in columns)],
+        rows,
+        notes,
+    )
+
+
+def nested_tests(results: Results) -> Grid:
+    _ = results.language
+    rows = [[*pair, *_test_cells(results, row)] for pair, row in results.nested_tests.items()]
+    note = _("A small p means that the larger model adds something.")
+    return Grid(
+        _("Tests of nested models"),
+        [_("Smaller"), _("Larger"), *_test_header(results)],
+        rows,
+        [note],
+        3,
+    ).grouped()
+
+
+def goodness(results: Results) -> Grid:
+    _, table = results.language, results.rows("goodness_of_fit")
+    table = [
+        row
+        for row in table
+        if row["applies"]
+        or not (results.is_survey or results.outcome["family"] in ("gaussian", "gamma"))
+    ]
+    rows = [
+        [row["model"], *_test_cells(results, row), _("Yes") if row["applies"] else _("No")]
+        for row in table
+    ]
+    notes = [_("A small p means that the model misses something in the data.")]
+    if not all(row["applies"] for row in table):
+        notes.append(
+            _(
+                "A test that is not valid here, such as the deviance test on 0/1 data, has no χ² distribution: its p-value means nothing."
+            )
+        )
+    return Grid(
+        _("Goodness of fit"), [_("Model"), *_test_header(results), _("Valid here")], rows, notes, 2
+    ).grouped()
+
+
+def likelihood_points(results: Results) -> Grid:
+    _, rows = results.language, []
+    for row in results.rows("likelihood_grid"):
+        name = _("Maximum") if row["point"] == "maximum" else _("Probe")
+        rows.append(
+            [name, _.fixed(row["beta_0"], 4), _.fixed(row["beta_1"], 4), _.fixed(row["log_lik"])]
+        )
+    return Grid(
+        _("The log-likelihood at chosen points"),
+        [_("Point"), "β₀", "β₁", _("Log-likelihood")],
+        rows,
+    )
+
+
+def classification(results: Results, sample: str) -> Grid:
+    _, rows = results.language, []
+    for row in results.rows("classification", sample=sample):
+        counts = [_.count(row[key]) for key in ("tp", "fp", "fn", "tn")]
+        rates = [_.fixed(row[key]) for key in vocabulary.RATES]
+        rows.append(
+            [
+                row["model"],
+                _(vocabulary.RULES[row["rule"]]),
+                _.short(row["threshold"]),
+                *counts,
+                *rates,
+            ]
+        )
+    header = [
+        _("Model"),
+        _("Rule"),
+        _("Threshold"),
+        _("TP"),
+        _("FP"),
+        _("FN"),
+        _("TN"),
+        *map(_, vocabulary.RATES.values()),
+    ]
+    notes = [_("TP, FP, FN and TN: true and false positives, false and true negatives.")]
+    notes += [_("Counts are weighted.")] * results.sampled
+    notes += [_("Best thresholds were chosen on the training rows alone.")] * (sample != "apparent")
+    notes += [_("The one shown is the median over folds.")] * (sample == "cv")
+    caption = _("Classification: {sample}", sample=_(vocabulary.SAMPLES[sample]).lower())
+    return Grid(caption, header, rows, notes, 2).grouped()
+
+
+def performance(results: Results) -> Grid:
+    _, rows = results.language, []
+    metrics = [metric for metric in vocabulary.METRICS if results.row("performance", metric=metric)]
+
+    def cell(row: Row) -> str:
+        write = _.fixed if results.binomial else lambda value: _.number(value, 4)
+        if row.get("conf_low", 0) != row.get("conf_low", 1):
+            return write(row.get("estimate"))
+        return (
+            f"{write(row['estimate'])} ({_.span(write(row['conf_low']), write(row['conf_high']))})"
+        )
+
+    for model in results.models:
+        for sample in results.samples:
+            cells = [
+                cell(results.row("performance", model=model, sample=sample, metric=each))
+                for each in metrics
+            ]
+            rows.append([model, _(vocabulary.SAMPLES[sample]), *cells])
+    notes = [_("Lower is better.")]
+    if results.binomial:
+        notes = [
+            _(
+                "In brackets, the {interval}. A higher AUC, and a lower Brier score and log-loss, are better. Perfect calibration has intercept 0 and slope 1.",
+                interval=results.interval,
+            )
+        ]
+    header = [_("Model"), _("Sample"), *(_(vocabulary.METRICS[metric]) for metric in metrics)]
+    return Grid(_("Predictive performance"), header, rows, notes, 2).grouped()
+
+
+def auc_tests(results: Results) -> Grid:
+    _ = results.language
+    rows = [
+        [
+            row["first"],
+            row["second"],
+            _(vocabulary.SAMPLES[row["sample"]]),
+            _.fixed(row["difference"]),
+            _.p(row["p_value"]),
+        ]
+        for row in results.rows("auc_tests")
+    ]
+    return Grid(
+        _("Paired tests of the AUC"),
+        [_("First"), _("Second"), _("Sample"), _("First − second"), "p"],
+        rows,
+        words=3,
+    )
+
+
+def resampling(results: Results) -> Grid:
+    _, keys = results.language, ("separated", "lost_level", "one_class", "not_converged")
+    kinds = {"cv": _("Folds"), "bootstrap": _("Replicates")}
+    rows = [
+        [row["model"], kinds[row["method"]], *(_.count(row[key]) for key in ("total", *keys))]
+        for row in results.rows("resampling")
+        if any(row[key] for key in keys)
+    ]
+    header = [
+        _("Model"),
+        "",
+        _("Total"),
+        _("Separated"),
+        _("Lost a level"),
+        _("One class"),
+        _("Did not converge"),
+    ]
+    note = _(
+        "A separated refit is scored by its limit, with certainty replaced by odds of 2n + 1 to 1. "
+        "A lost level is predicted with a coefficient of 0. With one class there is no AUC, so that "
+        "average leaves it out. A refit that did not converge is left out of everything."
+    )
+    return Grid(_("Refits that needed a rule"), header, rows, [note], 2).grouped()
+
+
+def effects(results: Results) -> Grid:
+    _, rows, unit = results.language, [], 100 if results.binomial else 1
+    for model in results.predicting:
+        for row in results.effects(model)[:MOST_COEFFICIENTS]:
+            change = _("one unit more")
+            if row["reference"]:
+                change = _(
+                    "{level} against {reference}",
+                    level=results.level(row["contrast"]),
+                    reference=results.level(row["reference"]),
+                )
+            ends = [_.number(unit * row[key]) for key in ("conf_low", "conf_high")]
+            rows.append(
+                [
+                    model,
+                    results.label(row["variable"]),
+                    change,
+                    _.number(unit * row["estimate"]),
+                    _.span(*ends),
+                    _.p(row["p_value"]),
+                ]
+            )
+    notes = [_("Effects are in percentage points.")] * results.binomial
+    for picture in results.rows("pictures"):
+        if names := picture["too_many_levels"]:
+            notes.append(
+                _(
+                    "{model}: {names} has too many levels to list.",
+                    model=picture["model"],
+                    names=_.join(map(results.label, names)),
+                )
+            )
+    header = [_("Model"), _("Variable"), _("Change"), _("Effect"), results.interval, "p"]
+    return Grid(_("Average marginal effects"), header, rows, notes, 3).grouped()
+
+
+def diagnostics(results: Results) -> Grid:
+    _, rows = results.language, []
+    for model in results.predicting:
+        inflation = max(
+            (row["adjusted"] for row in results.rows("variance_inflation", model=model)),
+            default=None,
+        )
+        cook = results.row("pictures", model=model)["influence"]["largest_cook"]
+        events = [_.fixed(results.models[model]["events_per_parameter"], 1)] * results.binomial
+        rows.append([model, *events, _.number(cook), _.number(inflation)])
+    header = [
+        _("Model"),
+        *[_("Events per parameter")] * results.binomial,
+        _("Largest Cook's distance"),
+        _("Largest variance inflation"),
+    ]
+    return Grid(_("Diagnostics in brief"), header, rows)
