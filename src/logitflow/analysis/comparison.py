@@ -1,7 +1,7 @@
 """Models side by side: likelihood, deviance, information criteria and pseudo-R²."""
 
 from collections.abc import Mapping
-from math import expm1, isfinite, log
+from math import exp, expm1, isfinite, log
 
 import numpy as np
 
@@ -63,6 +63,7 @@ def comparison(rows: Mapping[str, Row]) -> Table:
     weight = np.exp(-delta / 2) / (np.exp(-delta[known] / 2).sum() or 1)
     return [
         {"model": name, **row, "delta_aic": float(delta[i]), "akaike_weight": float(weight[i])}
+        | {"likelihood": exp(min(row["log_lik"], 700))}
         for i, (name, row) in enumerate(rows.items())
     ]
 

@@ -106,7 +106,7 @@ def comparison(results: Results) -> Figure:
         (left.axvline(null, color=INK, linewidth=1, linestyle="--"), _("Null deviance")),
     ]
     left.set_xlabel(_("Deviance (0 is the saturated model)"))
-    left.xaxis.set_major_locator(MaxNLocator(4))
+    style.few_ticks(left)
     style.name_rows(left, names)
     for axes in right:
         for index, (key, shift) in enumerate((("aic", -0.1), ("bic", 0.1)), 1):
@@ -129,7 +129,7 @@ def comparison(results: Results) -> Figure:
                     color=GREY,
                 )
         axes.set_xlabel(_("AIC and BIC (lower is better)"))
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+        style.few_ticks(axes)
         axes.tick_params(axis="y", length=0)
     style.legend(figure, entries)
     return figure

@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from logitflow.analysis.tables import Table, where
 from logitflow.figures import style
@@ -63,7 +62,7 @@ def effects(results: Results, model: str) -> Figure:
             _points(axes, rows, names[variable], room)
         else:
             _curve(axes, rows)
-            axes.xaxis.set_major_locator(MaxNLocator(4 if abs(rows[-1]["value"]) < 1e4 else 3))
+            style.few_ticks(axes, 5 if 0.1 < abs(rows[-1]["value"]) < 1e3 else 3)
         axes.set_xlabel(wrap(results.label(variable), room + 4))
     if results.binomial:
         panels[0].set_ylim(0, min(panels[0].get_ylim()[1], 1))
@@ -166,7 +165,7 @@ def diagnostics(results: Results, model: str) -> Figure:
     right.set(xlabel=_("Leverage"), ylabel=_("Cook's distance"))
     right.set_title(_("Influence"), weight="normal")
     for axes in (left, right):
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+        style.few_ticks(axes)
 
     for part in bottom:
         axes = part.subplots()

@@ -176,7 +176,12 @@ def calibration(results: Results) -> Figure:
     top = min(
         1.08
         * max(
-            (np.max(row[key], initial=0.001) for row in drawn for key in ("predicted", "observed")),
+            (
+                np.max(row[key], initial=0.001)
+                for row in drawn
+                for key in ("predicted", "observed", "conf_high")
+                if key in row
+            ),
             default=1,
         ),
         1,
@@ -206,7 +211,7 @@ def calibration(results: Results) -> Figure:
             clip_on=False,
         )
         axes.set(xlim=(0, top), ylim=(0, top))
-        axes.locator_params(nbins=4)
+        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
         axes.set_title(wrap(model, {1: 45, 2: 30, 4: 30}.get(len(models), 18)))
         if axes.get_subplotspec().is_first_col():
             axes.set_ylabel(_("Observed proportion"))

@@ -9,7 +9,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from logitflow.presentation.language import Language
 
@@ -56,6 +56,7 @@ def use_style() -> None:
             "lines.markersize": 4.5,
             "figure.constrained_layout.h_pad": 0.06,
             "figure.constrained_layout.w_pad": 0.06,
+            "figure.constrained_layout.wspace": 0.04,
             "text.parse_math": False,
             "svg.fonttype": "none",
             "svg.hashsalt": "logitflow",
@@ -127,6 +128,10 @@ class _LocalNumbers(ScalarFormatter):
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         return self.language.localise(super().__call__(x, pos))
+
+
+def few_ticks(axes: Axes, most: int = 4) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
 
 
 def localise_ticks(figure: Figure, language: Language) -> None:

@@ -52,13 +52,23 @@ class Language:
         """Without trailing zeros."""
         return self.fixed(value) if isinf(value) else self.localise(f"{value:.3g}")
 
-    def ratio(self, value: float | None) -> str:
-        """Near 1 it is the distance from 1 that needs the digits."""
-        if value is None or not 0.1 <= value < 10:
-            return self.number(value)
-        return self.fixed(
-            value, 2 if abs(value - 1) >= 0.05 else 3 if abs(value - 1) >= 0.001 else 4
-        )
+    def alike(self, *values: float) -> list[str]:
+        """All to the decimals that give the first two significant digits, and at least one."""
+        size = floor(log10(abs(values[0]) or 1))
+        if not -5 < size < 2:
+            return [self.number(value) for value in values]
+        return [self.fixed(value, max(1 - size, 1)) for value in values]
+
+    def ratios(self, *values: float) -> list[str]:
+        """To the same decimals: enough to tell each from 1, and to show the smallest."""
+        finite = [value for value in values if 0 < value < 1e9]
+        if len(finite) < len(values) or min(finite) < 0.01:
+            return [self.number(value) for value in values]
+        spread = max(abs(value - 1) for value in values)
+        decimals = max(2, min(1 - floor(log10(spread or 1)), 6), 3 * (min(values) < 0.1))
+        return [
+            self.fixed(value, decimals) if value < 100 else self.number(value) for value in values
+        ]
 
     def count(self, value: float | None) -> str:
         return self.fixed(value, 1 if value and value % 1 and value < 1e6 else 0)

@@ -57,6 +57,11 @@ class Results:
             if row["variable"] not in exposures
         ]
 
+    def fit_test(self, model: str) -> Row:
+        """The test of fit that a verdict rests on; empty if none applies."""
+        valid = self.rows("goodness_of_fit", model=model, applies=True)
+        return next((row for row in reversed(valid) if row["test"] != "overdispersion"), {})
+
     @cached_property
     def nested_tests(self) -> dict[tuple[str, str], Row]:
         """By smaller and larger model. Where a pair has two tests, the later is the one to trust."""

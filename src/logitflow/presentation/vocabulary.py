@@ -11,7 +11,7 @@ SAMPLES = {
 RULES = {
     "fixed": N_("Fixed"),
     "youden": N_("Youden"),
-    "closest_topleft": N_("Closest to top left"),
+    "closest_topleft": N_("Top-left"),
     "cost": N_("Lowest cost"),
 }
 METRICS = {

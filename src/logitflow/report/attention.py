@@ -81,17 +81,11 @@ def _of_a_model(results: Results, model: str) -> Iterator[str]:
         yield _(
             "the counts vary more than the model allows (overdispersion), so its own errors are too narrow. This report's findings use robust errors."
         )
-    valid = [
-        row
-        for row in results.rows("goodness_of_fit", model=model, applies=True)
-        if row["test"] != "overdispersion"
-    ]
-    if valid and valid[-1]["p_value"] < SIGNIFICANT and not outline["overdispersed"]:
-        test = _(vocabulary.TESTS[valid[-1]["test"]])
+    elif (test := results.fit_test(model)) and test["p_value"] < SIGNIFICANT:
         yield _(
             "it does not fit the data well ({test}, {p}). A term, an interaction or a curve may be missing.",
-            test=test,
-            p=_.p_phrase(valid[-1]["p_value"]),
+            test=_(vocabulary.TESTS[test["test"]]),
+            p=_.p_phrase(test["p_value"]),
         )
     if (events := outline["events_per_parameter"]) is not None and events < _EVENTS_PER_PARAMETER:
         yield _(

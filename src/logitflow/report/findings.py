@@ -1,11 +1,13 @@
 """The findings in plain words."""
 
 from dataclasses import dataclass
-from math import inf, isfinite
+from math import copysign, inf, isfinite
 
 from logitflow.analysis.tables import Row
 from logitflow.presentation.results import Results
-from logitflow.presentation.vocabulary import auc_band
+from logitflow.presentation.vocabulary import TESTS, auc_band
+from logitflow.syntax.parser import parse
+from logitflow.syntax.tree import Name
 
 SIGNIFICANT = 0.05
 _TIED_AIC = 2
@@ -146,55 +148,84 @@ def _by_tests(results: Results, rows: list[Row]) -> Verdict:
     return Verdict(model, " ".join(sentences))
 
 
-def meaning(results: Results, model: str) -> str:
-    _, effects = results.language, results.effects(model)
-    if not effects:
+def fit(results: Results, model: str) -> str:
+    """Only the good news: a failed test is among the things that need attention."""
+    _, test = results.language, results.fit_test(model)
+    if not test or test["p_value"] < SIGNIFICANT:
         return ""
-    clear = sorted(
-        (row for row in effects if row["p_value"] < SIGNIFICANT), key=lambda row: row["p_value"]
+    return _(
+        "A test of its fit finds no fault ({test}, {p}).",
+        test=_(TESTS[test["test"]]),
+        p=_.p_phrase(test["p_value"]),
     )
-    if not clear:
-        return _(
+
+
+def meaning(results: Results, model: str) -> list[str]:
+    """The clearest effect of each of a few variables."""
+    _, effects = results.language, results.effects(model)
+    clearest: dict[str, Row] = {}
+    for row in sorted(
+        (row for row in effects if row["p_value"] < SIGNIFICANT), key=lambda row: row["p_value"]
+    ):
+        clearest.setdefault(row["variable"], row)
+    if not clearest:
+        none = _(
             "No variable in {model} has an average effect that is clearly different from zero.",
             model=_.quote(model),
         )
-    unit, sentences = 100 if results.binomial else 1, []
-    for row in clear[:_MOST_EFFECTS]:
-        variable = _.quote(results.label(row["variable"]))
-        change = _("Each unit more of {variable}", variable=variable)
-        if row["reference"]:
-            level, reference = (
-                _.quote(results.level(row[key])) for key in ("contrast", "reference")
-            )
-            change = _(
-                "In {variable}, {level} rather than {reference}",
-                variable=variable,
-                level=level,
-                reference=reference,
-            )
-        sign = unit if row["estimate"] > 0 else -unit
-        ends = sorted(sign * row[key] for key in ("conf_low", "conf_high"))
-        values = {
-            "change": change,
-            "size": _.number(sign * row["estimate"], 2 if results.binomial else 3),
-            "interval": f"{results.interval} {_.span(*(_.number(end, 2 if results.binomial else 3) for end in ends))}",
-            "direction": _("higher") if sign > 0 else _("lower"),
-        }
-        if results.binomial:
-            sentences.append(
-                _(
-                    "{change} goes with a probability {size} percentage points {direction} ({interval}).",
-                    **values,
-                )
-            )
-        else:
-            sentences.append(
-                _(
-                    "{change} goes with an expected outcome {size} {direction} ({interval}).",
-                    **values,
-                )
-            )
-    return " ".join([*sentences, _("These are average associations, not proof of cause.")])
+        return [none] if effects else []
+    sentences = [_effect(results, model, row) for row in list(clearest.values())[:_MOST_EFFECTS]]
+    return [*sentences, _("These are average associations, not proof of cause.")]
+
+
+def _effect(results: Results, model: str, row: Row) -> str:
+    _, variable = results.language, results.language.quote(results.label(row["variable"]))
+    change = _("Each unit more of {variable}", variable=variable)
+    if row["reference"]:
+        level, reference = (_.quote(results.level(row[key])) for key in ("contrast", "reference"))
+        change = _(
+            "In {variable}, {level} rather than {reference}",
+            variable=variable,
+            level=level,
+            reference=reference,
+        )
+    unit = copysign(100 if results.binomial else 1, row["estimate"])
+    size, low, high = _.alike(
+        unit * row["estimate"], *sorted(unit * row[key] for key in ("conf_low", "conf_high"))
+    )
+    values = {
+        "change": change,
+        "size": size,
+        "interval": f"{results.interval} {_.span(low, high)}" + _ratio(results, model, row),
+        "direction": _("higher") if unit > 0 else _("lower"),
+    }
+    if results.binomial:
+        return _(
+            "{change} goes with a probability {size} percentage points {direction} ({interval}).",
+            **values,
+        )
+    return _("{change} goes with an expected outcome {size} {direction} ({interval}).", **values)
+
+
+def _ratio(results: Results, model: str, effect: Row) -> str:
+    """The same effect as a ratio, where one coefficient holds all of it."""
+    name, variable = results.ratio_name(model), Name(effect["variable"])
+    terms = zip(
+        results.rows("coefficients", model=model), results.models[model]["parts"], strict=True
+    )
+    own = [
+        (row, parts)
+        for row, parts in terms
+        if any(variable.name in parse(part["component"]).columns() for part in parts)
+    ]
+    plain = all(
+        len(parts) == 1 and parts[0]["component"] in (str(variable), f"factor({variable})")
+        for __, parts in own
+    )
+    matching = [row for row, parts in own if parts[0]["suffix"] in ("", effect["contrast"])]
+    if not (name and plain and matching and results.models[model]["parts"][0] == []):
+        return ""
+    return f"; {name.lower()} {results.language.ratios(matching[0]['exp_estimate'])[0]}"
 
 
 def prediction(results: Results, model: str) -> str:

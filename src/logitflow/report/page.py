@@ -53,10 +53,10 @@ def write_page(
         title=results.study["title"] or _("Models of {outcome}", outcome=results.outcome_label),
         featured=verdict.model,
         findings=[
-            (_("Who was analysed"), findings.who(results)),
-            (_("Which model"), verdict.text),
+            (_("Who was analysed"), [findings.who(results)]),
+            (_("Which model"), [verdict.text, findings.fit(results, verdict.model)]),
             (_("What it says"), findings.meaning(results, verdict.model)),
-            (_("How well it predicts"), findings.prediction(results, verdict.model)),
+            (_("How well it predicts"), [findings.prediction(results, verdict.model)]),
         ],
         attention=attention(results),
         explorer=_explorer(results),

@@ -1,6 +1,6 @@
 """The two tables that a paper prints: Table 1, and the models side by side."""
 
-from math import exp, isfinite
+from math import exp, inf
 
 from logitflow.analysis.tables import Row, where
 from logitflow.presentation import vocabulary
@@ -26,7 +26,7 @@ def table_one(results: Results) -> Grid:
             for group, size in zip(groups, sizes, strict=True)
         ),
     ]
-    has_missing = any(row["missing"] for row in table)
+    has_missing = any(row["missing"] for row in table if row["variable"] != outcome)
     rows, indented = list[list[str]](), set()
 
     def add(label: str, cells: list[str], missing: int | None = None) -> None:
@@ -68,16 +68,13 @@ def table_one(results: Results) -> Grid:
     )
 
 
-def limits(results: Results, row: Row, as_ratio: bool) -> str:
-    _, ends = results.language, (row["conf_low"], row["conf_high"])
-    return _.span(
-        *(
-            _.ratio(exp(min(end, 700)) if isfinite(end) else exp(end))
-            if as_ratio
-            else _.number(end)
-            for end in ends
-        )
-    )
+def ratio_and_limits(results: Results, row: Row, as_ratio: bool) -> tuple[str, str]:
+    """A coefficient's ratio and its interval; or, where there is no ratio, its own interval."""
+    _, values = results.language, [row[key] for key in ("estimate", "conf_low", "conf_high")]
+    if not as_ratio:
+        return "", _.span(*map(_.number, values[1:]))
+    ratio, *ends = _.ratios(*(inf if value > 700 else exp(value) for value in values))
+    return ratio, _.span(*ends)
 
 
 def side_by_side(results: Results) -> list[Grid]:
@@ -145,9 +142,8 @@ def _cell(results: Results, model: str, row: Row) -> tuple[str, str]:
         )
     stars = "*" * sum(row["p_value"] < limit for limit in (0.05, 0.01, 0.001))
     first = f"{_.number(row['estimate'])}{stars} ({_.number(row['std_error'])})"
-    if results.ratio_name(model):
-        return first, f"{_.ratio(row['exp_estimate'])} [{limits(results, row, True)}]"
-    return first, f"[{limits(results, row, False)}]"
+    ratio, limits = ratio_and_limits(results, row, bool(results.ratio_name(model)))
+    return first, f"{ratio} [{limits}]".strip()
 
 
 def _statistics(results: Results, models: list[str]) -> list[list[str]]:

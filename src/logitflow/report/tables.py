@@ -4,7 +4,7 @@ from logitflow.analysis.tables import Row
 from logitflow.presentation import vocabulary
 from logitflow.presentation.results import Results
 from logitflow.report.grid import Grid
-from logitflow.report.paper_tables import MOST_COEFFICIENTS, limits
+from logitflow.report.paper_tables import MOST_COEFFICIENTS, ratio_and_limits
 
 _LONGEST_EQUATION = 25
 
@@ -66,22 +66,17 @@ def coefficients(results: Results, model: str) -> Grid:
             _.number(plain["std_error"]),
         ]
         cells += [*[_.number(row["std_error"])] * robust, _.p(row["p_value"])]
-        cells += [*[_.ratio(row["exp_estimate"])] * bool(ratio), limits(results, row, bool(ratio))]
+        cells += filter(None, ratio_and_limits(results, row, bool(ratio)))
         if resampled:
-            cells.append(
-                limits(
-                    results,
-                    {"conf_low": row["bootstrap_low"], "conf_high": row["bootstrap_high"]},
-                    bool(ratio),
-                )
-            )
+            percentiles = {"conf_low": row["bootstrap_low"], "conf_high": row["bootstrap_high"]}
+            cells.append(ratio_and_limits(results, row | percentiles, bool(ratio))[1])
         rows.append(cells)
-    notes = [
-        _(
-            "Fisher scoring took {count} iterations.",
-            count=results.row("comparison", model=model)["iterations"],
+    fit = results.row("comparison", model=model)
+    notes = [_("Fisher scoring took {count} iterations.", count=fit["iterations"])]
+    if fit["likelihood"] > 0 and not results.sampled:
+        notes.append(
+            _("The likelihood at these estimates is {value}.", value=_.number(fit["likelihood"]))
         )
-    ]
     notes += [_("The p-values and intervals use the robust errors.")] * robust
     if len(own) > MOST_COEFFICIENTS:
         notes.append(
@@ -98,7 +93,7 @@ def _test_cells(results: Results, row: Row) -> list[str]:
     _ = results.language
     df = "; ".join(_.count(row[key]) for key in ("df", "df_denominator") if row[key] == row[key])
     return [
-        _(vocabulary.TESTS[row["test"]]),
+        _(vocabulary.TESTS[row["test"]]) + " (F)" * (row["test"] != "f" and ";" in df),
         _.fixed(row["statistic"], 2),
         df or "–",
         _.p(row["p_value"]),
@@ -228,6 +223,11 @@ def classification(results: Results, sample: str) -> Grid:
         *map(_, vocabulary.RATES.values()),
     ]
     notes = [_("TP, FP, FN and TN: true and false positives, false and true negatives.")]
+    notes += [
+        _(
+            "Youden maximises sensitivity plus specificity; top-left is closest to the ROC's ideal corner."
+        )
+    ] * (sample == "apparent")
     notes += [_("Counts are weighted.")] * results.sampled
     notes += [_("Best thresholds were chosen on the training rows alone.")] * (sample != "apparent")
     notes += [_("The one shown is the median over folds.")] * (sample == "cv")

@@ -61,15 +61,23 @@ class Counts:
         return chi_square(name, statistic, int(self.copies.sum()) - parameters)
 
     def overdispersion(self, leverage: Array) -> Test | None:
-        """Dean's one-sided score test. Unlike Pearson's χ², it holds for small counts."""
+        """Dean's one-sided score tests which, unlike Pearson's χ², hold for small counts.
+
+        One looks for a variance that is a multiple of the family's, the other for one that grows
+        faster than it. The larger statistic is reported, with its p-value doubled (Bonferroni).
+        """
         residual, variance = self.observed - self.expected, self.variance
         skew, paired = (1, 1) if self.trials is None else (1 - 2 * self.mean, 1 - 1 / self.trials)
         excess = residual**2 - skew * residual - variance + leverage * variance * paired
-        information = float(self.copies @ (2 * variance**2 * paired))
-        if information <= 0:
+        informative = (variance > 0) & (paired > 0)
+        if not informative.any():
             return None
-        z = float(self.copies @ excess) / sqrt(information)
-        return Test("overdispersion", z, np.nan, erfc(z / sqrt(2)) / 2)
+        statistics = []
+        for weight in (informative / np.where(informative, variance, 1), informative):
+            information = self.copies @ (2 * (weight * variance) ** 2 * paired)
+            statistics.append(float(self.copies @ (weight * excess)) / sqrt(information))
+        z = max(statistics)
+        return Test("overdispersion", z, np.nan, min(erfc(z / sqrt(2)), 1))
 
 
 def hosmer_lemeshow(y: Array, mean: Array, weights: Array) -> tuple[Test, int]:
