@@ -18,7 +18,6 @@ report: "workflow/captions/workflow.rst"
 
 rule all:
     """Everything that the config asks for."""
-    default_target: True
     localrule: True
     input:
         plan.products,
@@ -46,6 +45,8 @@ include: "workflow/rules/present.smk"
 
 
 onstart:
+    if workflow.local_exec:  # its limit on jobs per second has a timer that delays the exit by 1 s
+        workflow.scheduler.job_rate_limiter = None
     try:
         housekeeping.begin(plan)
     except Refusal as refusal:

@@ -28,7 +28,7 @@ from logitflow.data.interpret import interpret
 from logitflow.data.readers.frames import from_series, open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.roles import two_classes
-from logitflow.data.sample import Roles
+from logitflow.data.sample import Roles, Sample
 from logitflow.errors import Refusal
 from logitflow.model import model as core
 from logitflow.model.cells import Spec
@@ -38,6 +38,7 @@ from logitflow.stats.arrays import Array
 from logitflow.stats.inference import critical_value
 from logitflow.stats.roc import Ranking
 from logitflow.syntax.formula import Usage, parse_formula
+from logitflow.threads import quiet_blas
 
 
 class Model:
@@ -156,17 +157,23 @@ def fit(
     schema.check_intervals(inference, design)
 
     roles = Roles(column, family, event, trials, weights, weight_kind, cluster, strata)
-    sample = clean(open_frame(data), Recipe(), roles, Usage.of([formula]))
-    if not data.index.equals(pd.RangeIndex(len(data))):  # `compare` knows rows by their labels
-        labels = data.index[sample.places - 1]
-        places = (
-            labels + 1 if labels.dtype.kind == "i" else pd.util.hash_pandas_object(labels) % 2**31
+    with quiet_blas(len(data)):
+        sample = _known_by_label(
+            clean(open_frame(data), Recipe(), roles, Usage.of([formula])), data.index
         )
-        sample = replace(sample, places=np.asarray(places, np.int64))
-    fitted = fit_model(sample, Spec(formula, link, method, robust=covariance == "robust"))
+        fitted = fit_model(sample, Spec(formula, link, method, robust=covariance == "robust"))
     for message in summary.warnings(fitted.model):
         warnings.warn(message, stacklevel=2)
     return Model(fitted.model, inference, fitted)
+
+
+def _known_by_label(sample: Sample, index: pd.Index) -> Sample:
+    """`compare` tells rows by the index, so that those dropped by hand match those dropped here."""
+    if index.equals(pd.RangeIndex(len(index))):
+        return sample
+    labels = index[sample.places - 1]
+    places = labels + 1 if labels.dtype.kind == "i" else pd.util.hash_pandas_object(labels) % 2**31
+    return replace(sample, places=np.asarray(places, np.int64))
 
 
 def load(path: str | Path) -> Model:

@@ -15,6 +15,12 @@ from logitflow.pipeline import bundle
 
 
 include: bundle() / "Snakefile"
+
+
+rule study:
+    localrule: True
+    input:
+        rules.all.input,
 '''
 
 

@@ -2,6 +2,9 @@
 
 import re
 
+# A job spreads blocks of rows over its threads itself; BLAS's own threads would compete with them.
+shell.prefix("set -euo pipefail; export OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1; ")
+
 
 wildcard_constraints:
     model="|".join(map(re.escape, plan.stems)),

@@ -10,7 +10,7 @@ rule clean:
         cleaned=plan.sample,
     log:
         plan.log("clean"),
-    threads: plan.threads
+    threads: plan.reading_threads
     resources:
         mem_mb=memory,
         runtime=minutes(20),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logitflow.analysis.tables import Row, Table, rows_of
+from logitflow.analysis.tables import Row, Table
 from logitflow.stats.arrays import Array
 from logitflow.stats.roc import Ranking
 
@@ -60,10 +60,6 @@ def confusion_row(rule: str, threshold: float, tp: float, fp: float, fn: float, 
         "balanced_accuracy": (sensitivity + specificity) / 2,
         "prevalence": ratio(tp + fn, total),
     }
-
-
-def roc_points(ranking: Ranking) -> Table:
-    return rows_of(roc_columns(ranking)) if ranking.has_both_classes else []
 
 
 def roc_columns(ranking: Ranking) -> dict[str, Array]:

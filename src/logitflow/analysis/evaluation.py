@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logitflow.analysis import performance
-from logitflow.analysis.classification import Rule, Rules, classification, roc_points
+from logitflow.analysis.classification import Rule, Rules, classification, roc_columns
 from logitflow.analysis.crossvalidation import Arrays, mean_metrics, summed_classification
 from logitflow.analysis.performance import Scored, metric_row
 from logitflow.analysis.refitting import mishap_row
@@ -17,8 +17,10 @@ from logitflow.data.sample import Sample
 from logitflow.errors import within
 from logitflow.model.fitting import Fitted
 from logitflow.stats import prediction
+from logitflow.stats.arrays import evenly
 
 _PERCENTS = np.arange(101) / 100
+_DRAWN_POINTS = 2_000
 _SLIDER = np.arange(1001) / 1000
 
 
@@ -107,9 +109,12 @@ class Evaluation:
         self._add("performance", name, "optimism_corrected", rows)
 
     def _curves(self, name: str, sample: str, scored: Scored, fitted: Fitted) -> None:
-        self._add("roc", name, sample, roc_points(scored.ranking))
         if not scored.ranking.has_both_classes:
             return
+        points = roc_columns(scored.ranking)
+        self._add("roc", name, sample, rows_of(points))
+        drawn = evenly(len(points["threshold"]), _DRAWN_POINTS)
+        self._add("roc_lines", name, sample, [{key: each[drawn] for key, each in points.items()}])
         # A constant's out-of-fold scores vary only by which fold was left out.
         if fitted.model.has_predictors or sample != "cv":
             rows = list(

@@ -1,6 +1,7 @@
 """What cross-validation and the bootstrap share: scoring refits, and counting their mishaps."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -28,11 +29,16 @@ class Shard:
         return items[size * self.index // self.count : size * (self.index + 1) // self.count]
 
 
-def with_progress(items: Sequence[Item], label: str | None) -> Iterable[Item]:
+def with_progress(items: Sequence[Item], label: str | None) -> Iterator[Item]:
     """A bar appears only once the work has taken a few seconds."""
-    from tqdm import tqdm
+    start = time.monotonic()
+    for done, item in enumerate(items):
+        if label and time.monotonic() - start > 3:
+            from tqdm import tqdm
 
-    return tqdm(items, label, delay=3, mininterval=1, leave=False, disable=label is None)
+            yield from tqdm(items[done:], label, len(items), initial=done, mininterval=1)
+            return
+        yield item
 
 
 def refit_predictors(fitted: Fitted, refits: glm.Refits) -> Array:
@@ -63,6 +69,8 @@ def mishap_row(method: str, flags: Array) -> Row:
 def aucs(y: Array, scores: Array, weights: Array) -> Array:
     """One per row of `scores`; NaN where a class is absent or the refit failed."""
     weights = np.broadcast_to(weights, scores.shape)
+    if not np.ptp(scores, axis=1).any() and (weights @ y).all() and (weights @ (1 - y)).all():
+        return np.full(len(scores), 0.5)  # a null model's scores all tie
     return np.array(
         [
             np.nan if np.isnan(score[0]) else Ranking.of(y, score, weight).auc

@@ -12,8 +12,8 @@ from logitflow.data.columns import (
     as_categories,
     find_column,
     fold,
-    has_missing,
     is_missing,
+    is_sound,
 )
 from logitflow.data.interpret import check_spellings, settle
 from logitflow.data.readers.source import Source
@@ -65,12 +65,8 @@ def clean(
                 f"data.derive.{name} takes the log or root of a negative number, first in row "
                 f"{np.argmax(outside & flow.kept) + 1}. Use ifelse(), or data.filter those rows."
             )
-    scan = spread if rows > 100_000 else lambda task, items: list(map(task, items))
-    gaps = {
-        name: is_missing(whole[name])
-        for name, found in zip(used, scan(has_missing, [whole[name] for name in used]), strict=True)
-        if found
-    }
+    sound = spread(is_sound, [whole[name] for name in used], rows)
+    gaps = {name: is_missing(whole[name]) for name, ok in zip(used, sound, strict=True) if not ok}
     missing = {name: int((gap & flow.kept).sum()) for name, gap in gaps.items()}
     for name, gap in gaps.items():
         flow.drop("missing", name, gap)
@@ -79,10 +75,14 @@ def clean(
             flow.drop("zero", name, column == 0)
 
     design = {name: whole[name] for name in roles.columns}
-    places = np.flatnonzero(flow.kept)
+    places = np.arange(rows) if flow.kept.all() else np.flatnonzero(flow.kept)
     # Each column is let go as its rows are taken, so that the data is never held twice.
     frame = {name: whole.pop(name)[places] if len(places) < rows else whole[name] for name in used}
     frame = {name: settle(column) for name, column in recipe.declare(frame).items()}
+    for name in (name for name in gaps if not is_sound(frame[name])):
+        raise Refusal(
+            f"'{name}' has values that are not finite. Correct them, or list them under data.missing."
+        )
     frame |= _checked_roles(frame, roles, classes)
 
     strata = as_categories(frame[roles.strata]) if roles.strata else None
@@ -103,7 +103,8 @@ def clean(
         },
         labelled_numbers=_labelled_numbers(frame, source.value_labels),
     )
-    return Sample(frame, places + 1, roles, recipe, account)
+    places += 1
+    return Sample(frame, places, roles, recipe, account)
 
 
 class _Flow:

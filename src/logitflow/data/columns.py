@@ -67,7 +67,9 @@ class Categories:
 
     def used(self) -> "Categories":
         seen = np.zeros(len(self.levels) + 1, bool)
-        seen[self.codes] = True
+        seen[self.codes[:: len(self) // 10_000 + 1]] = True  # which usually shows them all
+        if not seen[:-1].all():
+            seen[self.codes] = True
         return self.keep(np.flatnonzero(seen[:-1]))
 
     def sorted(self) -> "Categories":
@@ -109,26 +111,39 @@ def is_missing(column: Column) -> Array:
     return column.codes < 0 if isinstance(column, Categories) else np.isnan(column)
 
 
-def has_missing(column: Column) -> bool:
-    """Quicker than `is_missing`, since it writes nothing."""
-    if not len(column):
-        return False
-    return bool(
-        column.codes.min() < 0 if isinstance(column, Categories) else np.isnan(column.min())
-    )
+def is_sound(column: Column) -> bool:
+    """Whether nothing is missing, infinite or too large to square: one pass that writes nothing."""
+    if isinstance(column, Categories):
+        return bool(column.codes.min(initial=0) >= 0)
+    with np.errstate(all="ignore"):
+        return column.dtype.kind != "f" or bool(
+            np.isfinite(np.dot(wide := column.astype(float, copy=False), wide))
+        )
 
 
 def take(frame: Frame, rows: Array) -> Frame:
     return {name: column[rows] for name, column in frame.items()}
 
 
+def small_integers(column: Array) -> tuple[Array, int, int] | None:
+    """Whole numbers in a narrow range need no sort: as offsets, with the lowest and the range."""
+    if not len(column) or not -(2**31) < (low := column.min()) <= (high := column.max()) < 2**31:
+        return None
+    low, size = int(low), int(high) - int(low) + 1
+    if size > 2**20:
+        return None
+    offsets = np.empty(len(column), np.min_scalar_type(-size))
+    np.subtract(column, low, out=offsets, dtype=np.result_type(column, np.int32), casting="unsafe")
+    whole = column.dtype.kind != "f" or (np.rint(column) == column).all()
+    return (offsets, low, size) if whole else None
+
+
 def distinct_numbers(column: Array) -> tuple[Array, Array]:
     """The distinct values, ascending, and each row's place among them (-1 for NaN)."""
-    if len(column) and abs(low := column.min()) < 2**31 and column.max() < int(low) + 2**20:
-        whole = column.astype(np.intp, copy=False)
-        if column.dtype.kind != "f" or (whole == column).all():  # whole numbers need no sort
-            values, codes = number_groups(whole - int(low), int(column.max()) - int(low) + 1)
-            return values + float(int(low)), codes
+    if found := small_integers(column):
+        offsets, low, size = found
+        values, codes = (np.arange(size), offsets) if size <= 2 else number_groups(offsets, size)
+        return values + float(low), codes
     values = np.unique(column)
     values = values[~np.isnan(values)]
     return values, np.where(np.isnan(column), -1, values.searchsorted(column))

@@ -89,7 +89,7 @@ class Sample:
     def trials(self) -> Array | None:
         return self._numbers(self.roles.trials)
 
-    @property
+    @cached_property
     def copies(self) -> Array | None:
         """Frequency weights."""
         return None if self.roles.sampled else self._numbers(self.roles.weights)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from logitflow import limits
-from logitflow.data.columns import Categories, Column, Frame, conform, conform_strictly
+from logitflow.data.columns import Categories, Column, Frame, conform, conform_strictly, is_sound
 from logitflow.data.evaluate import Scope
 from logitflow.data.interpret import check_text, settle
 from logitflow.data.values import Several, Value
@@ -51,7 +51,7 @@ class Design:
         """The design, with the matrix and offset of the rows that it was learnt from."""
         formula = parse_formula(text, others)
         scope = Scope(frame, rows, counts=counts)
-        values = {node: _learnt(scope.evaluate(node), str(node)) for node in formula.components}
+        values = {node: _learnt(scope.evaluate(node), node) for node in formula.components}
         design = cls(
             text,
             others,
@@ -245,9 +245,11 @@ def _outline(value: Column | Several) -> Any:
     return value.outline() if isinstance(value, Categories) else None
 
 
-def _learnt(value: Column | Several, name: str) -> Column | Several:
-    value = value if isinstance(value, Several) else settle(value)
-    _check_finite(value, name)
+def _learnt(value: Column | Several, node: Node) -> Column | Several:
+    name = str(node)
+    if not isinstance(node, Name):  # cleaning has already seen to a bare column
+        value = value if isinstance(value, Several) else settle(value)
+        _check_finite(value, name)
     if isinstance(value, Categories):
         check_text(value, name)
         if len(value.levels) < 2:
@@ -256,18 +258,8 @@ def _learnt(value: Column | Several, name: str) -> Column | Several:
 
 
 def _check_finite(value: Column | Several, name: str) -> None:
-    for column in value.columns if isinstance(value, Several) else [value]:
-        if isinstance(column, Categories):
-            sound = column.codes.min(initial=0) >= 0
-        else:
-            with np.errstate(all="ignore"):  # the solver squares it
-                sound = column.dtype.kind != "f" or np.isfinite(
-                    np.square(column, dtype=float).sum()
-                    if column.dtype != float
-                    else column @ column
-                )
-        if not sound:
-            raise Refusal(
-                f"the term {name} is not finite in some rows, as with the log of zero or of a "
-                "negative, or a value outside cut()'s breaks. Change it, or data.filter those rows."
-            )
+    if not all(map(is_sound, value.columns if isinstance(value, Several) else [value])):
+        raise Refusal(
+            f"the term {name} is not finite in some rows, as with the log of zero or of a "
+            "negative, or a value outside cut()'s breaks. Change it, or data.filter those rows."
+        )

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logitflow.data.columns import Categories, Column, distinct_numbers
+from logitflow.data.columns import Categories, Column, distinct_numbers, small_integers
 from logitflow.stats.arrays import Array, evenly, number_groups
 from logitflow.threads import spread
 
-_PROBE_ROWS = 4_096
+_PROBE_ROWS, _SEARCH_ROWS = 4_096, 65_536
 
 
 def find_patterns(columns: Sequence[Column]) -> tuple[Array, Array] | None:
@@ -18,23 +18,30 @@ def find_patterns(columns: Sequence[Column]) -> tuple[Array, Array] | None:
 
 def all_patterns(columns: Sequence[Column]) -> tuple[Array, Array]:
     rows = len(columns[0])
-    key, size = np.zeros(rows, np.intp), 1
-    for codes, count in spread(_codes, columns) if rows > 100_000 else map(_codes, columns):
+    key, size = np.zeros(rows, np.int8), 1
+    for codes, count in spread(_codes, columns, rows):
         if size * count >= 2**62:
             seen, key = number_groups(key, size)
             size = len(seen)
-        key *= count
-        key += codes
         size *= count
+        key = key.astype(np.min_scalar_type(-size - 1), copy=False)  # narrow integers are quicker
+        key *= count
+        np.add(key, codes, out=key, casting="unsafe")
     seen, pattern = number_groups(key, size)
-    example = np.empty(len(seen), np.intp)
-    example[pattern] = np.arange(rows)
+    example = np.full(len(seen), -1)
+    for start in range(0, rows, _SEARCH_ROWS):
+        part = pattern[start : start + _SEARCH_ROWS]
+        example[part] = np.arange(start, start + len(part))
+        if len(seen) < _SEARCH_ROWS and example.min() >= 0:
+            break
     return example, pattern
 
 
 def _codes(column: Column) -> tuple[Array, int]:
     if isinstance(column, Categories):
         return column.codes, len(column.levels)
+    if found := small_integers(column):
+        return found[0], found[2]
     values, codes = distinct_numbers(column)
     return codes, len(values)
 

@@ -121,7 +121,9 @@ def roc(results: Results, model: str | None = None) -> Figure:
         ]
         axes.set_title(_(vocabulary.SAMPLES[sample]))
     else:
-        samples = [each for each in results.samples if results.row("roc", model=model, sample=each)]
+        samples = [
+            each for each in results.samples if results.row("roc_lines", model=model, sample=each)
+        ]
         entries = [
             _roc_line(axes, results, model, each, _(vocabulary.SAMPLES[each]), index)
             for index, each in enumerate(samples)
@@ -150,10 +152,10 @@ def roc(results: Results, model: str | None = None) -> Figure:
 def _roc_line(
     axes: Axes, results: Results, model: str, sample: str, name: str, index: int
 ) -> tuple[Any, str]:
-    _, rows = results.language, results.rows("roc", model=model, sample=sample)
+    _, points = results.language, results.row("roc_lines", model=model, sample=sample)
     (line,) = axes.plot(
-        1 - _column(rows, "specificity"),
-        _column(rows, "sensitivity"),
+        1 - np.array(points["specificity"]),
+        points["sensitivity"],
         linewidth=1.3,
         **style.series(index),
     )

@@ -48,7 +48,8 @@ class Cells:
             examples, of_unit = patterns
             frame, y = take(frame, examples), y[examples]
             counts = np.bincount(of_unit, counts).astype(float)
-            weights = counts if sample.is_plain else np.bincount(of_unit, weights)
+            counted = not (sample.roles.sampled or sample.roles.trials)
+            weights = counts if counted else np.bincount(of_unit, weights)
         if units.per_row > 1:  # poly(), ns() and scale() count each row once
             counts = (np.ones(len(y)) if counts is None else counts) * y
         if design is None:

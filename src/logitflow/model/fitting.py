@@ -139,7 +139,11 @@ def _rows_key(sample: Sample) -> list[float]:
     """Sums that do not depend on the rows' order; the first, a checksum, wraps around."""
     places = sample.places
     outcome = sample.y if sample.is_plain else sample.y * sample.weights
-    return [int(places @ places) % 1_000_003, float(places.sum()), float(outcome @ places)]
+    return [
+        int(places @ places) % 1_000_003,
+        float(places.sum()),
+        float(np.einsum("i,i", outcome, places)),
+    ]
 
 
 def _grouping_deviance(sample: Sample) -> float:

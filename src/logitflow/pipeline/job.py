@@ -1,5 +1,6 @@
 """A script's inputs and outputs. Imports wait until they are needed, since every job pays for them."""
 
+import gc
 import json
 import sys
 import traceback
@@ -33,6 +34,7 @@ class Job:
 
     def __enter__(self) -> Self:
         self._log.write_text("")
+        gc.freeze()  # the collector, also at exit, need not walk what the imports made
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
@@ -66,7 +68,10 @@ class Job:
         for name in filter(COLUMNS.__contains__, declared):
             write_csv(name, bundle.get(name, []), self.output(name))
         if "bundle" in declared:
-            write_bundle(bundle, self.output("bundle"))
+            # The ROC table is long, and figures draw its thinned twin.
+            write_bundle(
+                {key: bundle[key] for key in bundle if key != "roc"}, self.output("bundle")
+            )
 
     def write_arrays(self, arrays: "Arrays") -> None:
         import numpy as np

@@ -163,6 +163,11 @@ class Plan:
         return min(1 + int(self.megabytes / 500), 8)
 
     @property
+    def reading_threads(self) -> int:
+        """Nothing else can run until the data is read."""
+        return min(1 + int(self.megabytes / 20), 8)
+
+    @property
     def memory_mb(self) -> int:
         return ceil(1_000 + (5 + len(self.stems)) * self.megabytes)
 

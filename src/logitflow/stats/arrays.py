@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_RUN = 64
 
 
 def group_sums(groups: Array, values: Array, size: int) -> Array:
@@ -21,14 +22,21 @@ def number_groups(keys: Array, size: int) -> tuple[Array, Array]:
     """The distinct integers among `keys`, all in range(size), and each key's place among them."""
     if size > 4 * len(keys) + 1024:
         return np.unique(keys, return_inverse=True)
-    seen = np.zeros(size, bool)
+    keys, seen = keys.astype(np.intp, copy=False), np.zeros(size, bool)
     seen[keys] = True
-    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+    return np.flatnonzero(seen), keys if seen.all() else (np.cumsum(seen) - 1).take(keys)
 
 
 def evenly(count: int, most: int) -> Array:
     """At most `most` indices spread over range(count), the first and last included."""
     return np.arange(count) if count <= most else np.linspace(0, count - 1, most).astype(np.intp)
+
+
+def pilot_rows(count: int, about: int) -> Array:
+    """Rows from all over, in short runs, which are read far faster than rows one by one."""
+    if count <= 2 * about:
+        return np.arange(count)
+    return (evenly(count - _RUN, about // _RUN)[:, None] + np.arange(_RUN)).ravel()
 
 
 def quantiles(values: Array, probabilities: Array, counts: Array | None = None) -> Array:
@@ -47,7 +55,7 @@ def quantiles(values: Array, probabilities: Array, counts: Array | None = None) 
 
 def quantile_bins(values: Array, most: int, weights: Array | None = None) -> tuple[Array, int]:
     """Each value's bin, among at most `most` of about equal weight. Ties share a bin."""
-    rows = evenly(len(values), 200_000)
+    rows = evenly(len(values), 100_000)
     order = rows[np.argsort(values[rows])]
     edges = np.unique(values[order])
     if len(edges) > most:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logitflow.stats.arrays import Array, evenly
+from logitflow.stats.arrays import Array, pilot_rows
 from logitflow.stats.matrix import Matrix
 
 _PILOT_ROWS = 8_192
@@ -31,6 +31,8 @@ class Basis:
             kept[..., x.dense_at] = working[..., x.dense_at] @ x.rotation.T
         if x.centre is not None:
             kept[..., 0] -= kept[..., x.dense_at] @ x.centre
+        if self.kept.all():
+            return kept
         original = np.zeros((*working.shape[:-1], len(self.kept)))
         original[..., self.kept] = kept
         return original
@@ -50,7 +52,7 @@ def find_basis(x: Matrix, used: Array) -> Basis:
     if not x.width or not used.any():
         nothing = np.zeros(x.width, bool)
         return Basis(nothing, x.select(nothing), np.ones(0))
-    rows = evenly(x.rows, max(_PILOT_ROWS, 40 * x.width))
+    rows = pilot_rows(x.rows, max(_PILOT_ROWS, 40 * x.width))
     if len(rows) < x.rows and used[rows].any():
         # Columns that are independent on some rows are independent on all.
         pilot = _centred(x.take(rows), used[rows])

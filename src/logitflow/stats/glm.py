@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from logitflow.errors import Refusal
-from logitflow.stats.arrays import Array
+from logitflow.stats.arrays import Array, evenly, pilot_rows
 from logitflow.stats.basis import Basis, find_basis, null_space
 from logitflow.stats.matrix import Matrix
 from logitflow.stats.scoring import LARGE, Problem, Solution, first_guess, maximise
 from logitflow.stats.separation import find_separation
 
-_PILOT_ROWS = 32_768
+_PILOT_ROWS = 65_536
 _BATCH_VALUES = 2**18
 
 
@@ -59,9 +59,9 @@ def linear_predictor(x: Matrix, offset: Array | None, fit: Fit | Refits) -> Arra
     return eta
 
 
-def fit(problem: Problem, start: Array | None = None) -> Fit:
+def fit(problem: Problem, start: Array | None = None, tolerance: float | None = None) -> Fit:
     basis = find_basis(problem.x, problem.weights > 0)
-    solution = _solve(problem, basis, start)
+    solution = _solve(problem, basis, start, tolerance)
     if not solution.regular[0] and not problem.firth:
         if limit := _fit_in_the_limit(problem, basis, solution):
             return limit
@@ -105,12 +105,18 @@ def refit(problem: Problem, full: Fit, weights: Array) -> Refits:
     return Refits(estimate, beta, direction, lost)
 
 
-def _solve(problem: Problem, basis: Basis, start: Array | None, patient: bool = False) -> Solution:
+def _solve(
+    problem: Problem,
+    basis: Basis,
+    start: Array | None,
+    tolerance: float | None = None,
+    patient: bool = False,
+) -> Solution:
     working, family = replace(problem, x=basis.matrix), problem.family
-    guess = _guess(working, basis.scale) if start is None else basis.express(start)
-    # After a step of 1e-6 Newton's error is 1e-12; with another link it falls only linearly.
+    guess, hint = _guess(working, basis.scale) if start is None else (basis.express(start), None)
+    # After a step of 2e-6 Newton's error is about 1e-12; with another link it falls only linearly.
     newton = family.link.name == family.canonical_link and not problem.firth
-    tolerance = 1e-10 if problem.x.rows < LARGE else 1e-6 if newton else 1e-8
+    usual = 1e-10 if problem.x.rows < LARGE else 2e-6 if newton else 1e-8
     flat = np.zeros(problem.x.width)
     if problem.x.intercept and basis.rank:
         flat[0] = family.link(np.asarray(family.start(problem.y[:LARGE]).mean()))
@@ -119,34 +125,44 @@ def _solve(problem: Problem, basis: Basis, start: Array | None, patient: bool = 
         problem.weights[None],
         guess,
         basis.scale,
-        tolerance,
+        tolerance or usual,
         retreat=basis.express(flat),
+        hint=hint,
         patient=patient,
     )
 
 
-def _guess(problem: Problem, scale: Array) -> Array:
-    """On many rows, the fit to a subsample that keeps enough of a rare outcome."""
+def _guess(problem: Problem, scale: Array) -> tuple[Array, Array | None]:
+    """Where to start. On many rows that is a subsample's fit, whose information is a hint too."""
     size = max(_PILOT_ROWS, 100 * problem.x.width)
-    if problem.x.rows >= 4 * size:
-        rare = problem.y != (2 * np.count_nonzero(problem.y) > len(problem.y))
-        groups = [np.flatnonzero(rare), np.flatnonzero(~rare)]
-        chosen = [rows[:: 2 * len(rows) // size + 1] for rows in groups if len(rows)]
-        factors = [len(a) / len(b) for a, b in zip(filter(len, groups), chosen, strict=True)]
-        pilot = problem.take(np.concatenate(chosen))
-        pilot = replace(pilot, weights=pilot.weights * np.repeat(factors, list(map(len, chosen))))
+    if problem.x.rows >= 3 * size and not problem.firth:
+        pilot = _subsample(problem, size)
         solution = maximise(pilot, pilot.weights[None], first_guess(pilot), scale, 0.1)
-        if solution.regular[0]:
-            return solution.beta[0]
-    return first_guess(problem)
+        if solution.regular[0]:  # it says too little of each level of a wide factor to steer by
+            return solution.beta[0], None if problem.x.coded else solution.root[0]
+    return first_guess(problem), None
+
+
+def _subsample(problem: Problem, size: int) -> Problem:
+    """Weighted to stand for all the rows. A rare outcome gets half of it."""
+    rows, nonzero = problem.x.rows, problem.y != 0
+    rare = nonzero if 2 * np.count_nonzero(nonzero) < rows else ~nonzero
+    groups = [(pilot_rows(rows, size), rows)]
+    if 0 < (count := np.count_nonzero(rare)) < rows / 8:
+        common = pilot_rows(rows, size // 2)
+        groups = [
+            (np.flatnonzero(rare)[evenly(count, size // 2)], count),
+            (common[~rare[common]], rows - count),
+        ]
+    pilot = problem.take(np.concatenate([chosen for chosen, _ in groups]))
+    factors = np.concatenate(
+        [np.full(len(chosen), total / len(chosen)) for chosen, total in groups]
+    )
+    return replace(pilot, weights=pilot.weights * factors)
 
 
 def _accept(basis: Basis, solution: Solution) -> Fit:
-    try:
-        lower = np.linalg.cholesky(solution.information[0]) if solution.converged[0] else None
-    except np.linalg.LinAlgError:
-        lower = None
-    if lower is None:
+    if not solution.converged[0]:
         raise NotConverged(
             "the fit does not converge. Its best estimate may lie at the edge of what the link "
             "allows: try the family's default link, or fewer terms."
@@ -156,7 +172,7 @@ def _accept(basis: Basis, solution: Solution) -> Fit:
         estimate=np.where(basis.kept, beta, np.nan),
         beta=beta,
         direction=np.zeros_like(beta),
-        root=basis.restore(np.linalg.inv(lower)).T,
+        root=basis.restore(solution.root[0].T).T,
         aliased=~basis.kept,
         deviance=float(solution.deviance[0]),
         iterations=int(solution.iterations[0]),

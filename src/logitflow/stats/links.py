@@ -44,8 +44,11 @@ class Logit(Link):
         return np.log(mean) - np.log1p(-mean)
 
     def mean(self, eta: Array) -> Array:
+        mean = np.negative(eta, out=np.empty(np.shape(eta)))  # in place: this is the hottest loop
         with np.errstate(over="ignore"):
-            return 1 / (1 + np.exp(-eta))
+            np.exp(mean, out=mean)
+        mean += 1
+        return np.reciprocal(mean, out=mean)
 
     def slope(self, eta: Array) -> Array:
         odds = np.exp(-np.abs(eta))

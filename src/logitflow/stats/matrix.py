@@ -8,15 +8,15 @@ Coefficients and weights carry a leading axis, one member per fold or replicate.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise, starmap
 
 import numpy as np
 
 from logitflow.stats.arrays import Array, group_sums
 from logitflow.threads import spread
 
-_BLOCK_ROWS = 16_384
-_BLOCK_VALUES = 2**20
+_BLOCK_ROWS = 32_000
+_BLOCK_VALUES = 440_000
 _CHUNKS = 16  # fixed, so that sums do not depend on the number of cores
 
 
@@ -106,7 +106,7 @@ class Matrix:
         return cls(rows, len(dense), dense, np.arange(len(dense)), [], intercept)
 
     def take(self, rows: Array) -> "Matrix":
-        dense = [column[rows] for column in self.dense]
+        dense = spread(lambda column: column[rows], self.dense, len(rows))
         return replace(self, rows=len(rows), dense=dense, coded=[c.take(rows) for c in self.coded])
 
     def select(self, keep: Array) -> "Matrix":
@@ -133,7 +133,7 @@ class Matrix:
         product = np.zeros((*beta.shape[:-1], self.rows))
 
         def fill(chunk: range) -> None:
-            for rows in _runs(chunk, 2 * _BLOCK_ROWS):
+            for rows in _runs(chunk, _BLOCK_ROWS):
                 target = product[..., rows]
                 for column, index in zip(self.dense, self.dense_at, strict=True):
                     target += beta[..., index, None] * column[rows]
@@ -250,10 +250,11 @@ class Matrix:
         return min(_BLOCK_ROWS, max(_BLOCK_VALUES // (len(self.dense) + 1), 2048))
 
     def _chunks(self) -> list[range]:
-        count = min(_CHUNKS, max(self.rows // (2 * _BLOCK_ROWS), 1))
+        count = min(_CHUNKS, max(self.rows // _BLOCK_ROWS, 1))
         return [range(self.rows * i // count, self.rows * (i + 1) // count) for i in range(count)]
 
 
 def _runs(chunk: range, size: int) -> Iterator[slice]:
-    for start in range(chunk.start, max(chunk.stop, 1), size):
-        yield slice(start, min(start + size, chunk.stop))
+    """Of equal length, at most `size`."""
+    count = max(-(-len(chunk) // size), 1)
+    return starmap(slice, pairwise(chunk.start + len(chunk) * i // count for i in range(count + 1)))

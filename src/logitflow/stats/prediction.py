@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from logitflow.stats import glm
-from logitflow.stats.arrays import Array, quantile_bins, quantiles
+from logitflow.stats.arrays import Array, number_groups, quantiles
 from logitflow.stats.families import Family, family_named
 from logitflow.stats.inference import critical_value
 from logitflow.stats.matrix import Coded, Matrix
@@ -94,7 +94,10 @@ def calibration_curve(
     y: Array, logits: Array, weights: Array, level: float, design_effect: float = 1
 ) -> dict[str, Array] | None:
     """Observed against predicted risk: a logistic fit to a restricted cubic spline, with its band."""
-    bins, count = quantile_bins(logits, 1000, weights)
+    # Fine bins of the log-odds stand in for the rows, however many there are.
+    keys = np.rint((np.clip(logits, -25, 25) + 25) * 200).astype(np.intp)
+    filled, bins = number_groups(keys, 10_001)
+    count = len(filled)
     totals = np.bincount(bins, weights)
     centres, events = (np.bincount(bins, weights * each) / totals for each in (logits, y))
     if count < 2:

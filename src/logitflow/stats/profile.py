@@ -6,7 +6,7 @@ import numpy as np
 
 from logitflow.stats import glm
 from logitflow.stats.arrays import Array
-from logitflow.stats.scoring import Problem
+from logitflow.stats.scoring import LARGE, Problem
 
 _STEPS = 60
 
@@ -22,8 +22,11 @@ def constrained_deviance(
     reduced = replace(problem, x=problem.x.select(keep), offset=offset)
     if not full.direction.any():  # start from the quadratic approximation's answer
         move = np.linalg.lstsq(full.root[dropped], value - full.beta[dropped])[0]
+        # A deviance's error is the cube of the last step, so many rows can stop sooner.
+        canonical = problem.family.link.name == problem.family.canonical_link
+        tolerance = 2e-4 if canonical and problem.x.rows >= LARGE else None
         try:
-            return glm.fit(reduced, (full.beta + full.root @ move)[keep]).deviance
+            return glm.fit(reduced, (full.beta + full.root @ move)[keep], tolerance).deviance
         except glm.NotConverged:
             pass
     return glm.fit(reduced).deviance

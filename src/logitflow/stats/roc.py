@@ -11,7 +11,6 @@ from logitflow.stats.arrays import Array, evenly
 from logitflow.threads import spread
 
 MOST_POINTS = 10_000
-_THREADED = 200_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Ranking:
     @classmethod
     def of(cls, y: Array, scores: Array, weights: Array | None = None) -> "Ranking":
         event = y == 1
-        sides = _each(lambda members: Scores.of(members, scores, weights), [event, ~event], len(y))
+        sides = spread(lambda members: Scores.of(members, scores, weights), [event, ~event], len(y))
         return cls(*sides)
 
     @property
@@ -91,7 +90,7 @@ class Ranking:
 
         pairs = [(self.events, self.others), (self.others, self.events)]
         size = len(self.events.values) + len(self.others.values)
-        (auc, of_events), (_, of_others) = _each(moments, pairs, size)
+        (auc, of_events), (_, of_others) = spread(moments, pairs, size)
         return auc, of_events + of_others
 
     def influence(self, y: Array, scores: Array) -> Array:
@@ -153,7 +152,3 @@ class Ranking:
 def _between(low: Array, high: Array) -> Array:
     middle = low / 2 + high / 2
     return np.where(middle < high, middle, low)  # neighbouring floats have no midpoint
-
-
-def _each(task: Callable, items: list, size: int) -> list:
-    return spread(task, items) if size > _THREADED else [task(item) for item in items]

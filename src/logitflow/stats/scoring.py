@@ -10,7 +10,6 @@ from logitflow.stats.matrix import Block, Matrix
 
 LARGE = 50_000  # rows from which a pass that skips the information is worth its bookkeeping
 _ITERATIONS = 200
-_RIDGE = 1e-13  # keeps a singular system solvable; it changes the steps, not where they end
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Solution:
 
     beta: Array
     deviance: Array
-    information: Array
+    root: Array  # of the inverse information
     iterations: Array  # until the deviance settled by R's rule; the steps after it add digits
     converged: Array
     regular: Array  # converged with the information at full rank, so the estimate exists
@@ -56,7 +55,7 @@ def first_guess(problem: Problem) -> Array:
         return [right, *block.gram(weights * information)]
 
     right, *pieces = x.total(task)
-    return _solve(x.assemble(pieces), right)[0]
+    return _step(_inverse_root(x.assemble(pieces)), right)[0]
 
 
 def maximise(
@@ -67,6 +66,7 @@ def maximise(
     tolerance: float,
     *,
     retreat: Array | None = None,
+    hint: Array | None = None,
     rough_information: bool = False,
     patient: bool = False,
 ) -> Solution:
@@ -74,17 +74,22 @@ def maximise(
 
     A step's size is its largest effect on the linear predictor, for which `scale` holds each
     column's largest value. A `start` outside the family's range is pulled towards `retreat`.
+    A `hint` is the root of an approximate inverse information, with which to take the first steps.
     Unless `patient`, a member stops once its long steps gain nothing, as under separation.
     """
     members, width = len(weights), problem.x.width
     beta = np.tile(start, (members, 1))
     accepted = beta.copy() if retreat is None else np.tile(retreat, (members, 1))
     deviance, size, gain = np.full((3, members), np.inf)
-    information = np.zeros((members, width, width))
+    root, bulk = np.zeros((members, width, width)), np.zeros(members)
     iterations, converged = np.zeros(members, int), np.zeros(members, bool)
     active = np.arange(members)
     unit = 1.0 if problem.family.link.logarithmic else np.abs(start * scale).max(initial=1e-300)
     scale = scale / unit
+    if hint is not None:
+        beta = _coast(problem, weights, beta, hint[None], scale, np.full(members, 4.0), tolerance)[
+            0
+        ]
 
     for iteration in range(1, _ITERATIONS * (5 if problem.firth else 1)):
         batch = weights if len(active) == members else weights[active]
@@ -98,23 +103,25 @@ def maximise(
 
         settled = np.abs(deviance[moving] - now) < 1e-8 * (np.abs(now) + 0.1)
         iterations[moving[settled & (iterations[moving] == 0)]] = iteration
-        accepted[moving], deviance[moving], information[moving] = beta[moving], now, curvature
+        accepted[moving], deviance[moving] = beta[moving], now
+        root[moving] = metric = _inverse_root(curvature)
+        bulk[moving] = (np.diagonal(curvature, 0, 1, 2) / scale**2).max(axis=1, initial=0)
         if problem.firth:
-            score, curvature = _firth(problem, batch, beta[moving], score, curvature)
-        step = _solve(curvature, score)
+            adjustment, added = _firth(problem, batch, beta[moving], metric)
+            score, metric = score + adjustment, _inverse_root(curvature + added)
+        step = _step(metric, score)
         length, promise = _size(step, scale), (step * score).sum(axis=1)
         if problem.firth:  # there is no deviance to halve against
             step /= np.maximum(length / 3, 1)[:, None]
         beta[moving] += step
 
         done = (length < tolerance) | ((length < 1e-6) & (length >= size[moving]))  # noise
-        bulk = (np.diagonal(curvature, 0, 1, 2) / scale**2).max(axis=1, initial=0)
-        futile = promise < 1e-14 * np.maximum(bulk, unit == 1)
+        futile = promise < 1e-14 * np.maximum(bulk[moving], unit == 1)
         adrift = futile & (length > 1e-5) & (promise > gain[moving] / 10) & (not patient)
         coastable = problem.x.rows >= LARGE and not problem.firth and len(moving) > 0
         if coastable and not done.all() and length.max() < 0.5:
             beta[moving], left = _coast(
-                problem, batch, beta[moving], curvature, scale, length, tolerance
+                problem, batch, beta[moving], metric, scale, length, tolerance
             )
             done |= rough_information & (left < tolerance)
         size[moving], gain[moving], converged[moving] = length, promise, done
@@ -125,9 +132,12 @@ def maximise(
             break
 
     iterations[iterations == 0] = iteration
+    if not problem.firth:  # the last step was taken but not evaluated
+        deviance[converged] = np.maximum(deviance - gain, 0)[converged]
     beta[~converged] = accepted[~converged]
-    regular = converged & _full_rank(information / np.outer(scale, scale))
-    return Solution(beta, deviance, information, iterations, converged, regular)
+    variances = np.einsum("bij,bij->bi", root, root) * scale**2
+    regular = converged & (variances.max(axis=1, initial=0) * bulk < 1e10)
+    return Solution(beta, deviance, root, iterations, converged, regular)
 
 
 def _evaluate(
@@ -168,56 +178,64 @@ def _coast(
     problem: Problem,
     weights: Array,
     beta: Array,
-    information: Array,
+    root: Array,
     scale: Array,
     size: Array,
     tolerance: float,
 ) -> tuple[Array, Array]:
-    """Step on with the last information while the steps shrink fast. Also returns the next size."""
+    """Step on with a known information, which spares each pass its costliest part, for as long as
+    the steps shrink fast from the last one's `size`. Also returns the next step's likely size."""
     while True:
-        step = _solve(information, _evaluate(problem, weights, beta, score_only=True)[1])
+        step = _step(root, _evaluate(problem, weights, beta, score_only=True)[1])
         length = _size(step, scale)
-        if not (length < np.maximum(size / 5, tolerance)).all():
+        if not (length < np.maximum(size / 4, tolerance)).all():
             return beta, np.full(len(beta), np.inf)
-        # The first step here follows an exact Newton step, so it shrinks twice as fast as the next.
-        beta, left, size = beta + step, 2 * length**2 / np.maximum(size, 1e-300), length
+        beta, left, size = beta + step, 1.5 * length**2 / np.maximum(size, 1e-300), length
         if (left < tolerance).all():
             return beta, left
 
 
-def _firth(
-    problem: Problem, weights: Array, beta: Array, score: Array, information: Array
-) -> tuple[Array, Array]:
-    """Add the mean-bias-reducing term to the score, and its pseudo-observations to a binomial's."""
-    family = problem.family
-    spread = problem.x.quadratic(np.linalg.inv(np.linalg.cholesky(_ridged(information))).mT)
+def _firth(problem: Problem, weights: Array, beta: Array, root: Array) -> tuple[Array, Array]:
+    """The mean-bias-reducing term of the score, and the information of its pseudo-observations."""
+    family, variances = problem.family, problem.x.quadratic(root)
 
     def task(block: Block) -> list[Array]:
         eta = _linear(problem, block, beta)
         per_unit = family.scoring(problem.y[block.rows], eta)[1]
-        leverage = weights[:, block.rows] * per_unit * spread[:, block.rows]
+        leverage = weights[:, block.rows] * per_unit * variances[:, block.rows]
         return [block.cross(leverage * family.link.bend(eta) / 2), *block.gram(leverage * per_unit)]
 
     adjustment, *pieces = problem.x.total(task)
-    added = problem.x.assemble(pieces) if family.name == "binomial" else 0
-    return score + adjustment, information + added
+    return adjustment, problem.x.assemble(pieces) * (family.name == "binomial")
 
 
 def _size(step: Array, scale: Array) -> Array:
     return np.abs(step * scale).max(axis=1, initial=0)
 
 
-def _ridged(information: Array) -> Array:
+def _inverse_root(information: Array, ridge: float = 1e-15) -> Array:
+    """R such that RR' is the inverse. The ridge lets a singular matrix through, as a huge R."""
     ridged, diagonal = information.copy(), np.arange(information.shape[1])
-    ridged[:, diagonal, diagonal] = information[:, diagonal, diagonal] * (1 + _RIDGE) + 1e-100
-    return ridged
+    ridged[:, diagonal, diagonal] = information[:, diagonal, diagonal] * (1 + ridge) + 1e-100
+    try:
+        return _invert_lower(np.linalg.cholesky(ridged)).mT
+    except np.linalg.LinAlgError:
+        if ridge > 1:
+            return np.full_like(information, np.nan)
+        return _inverse_root(information, ridge * 100)
 
 
-def _solve(information: Array, score: Array) -> Array:
-    return np.linalg.solve(_ridged(information), score[..., None])[..., 0]
+def _invert_lower(lower: Array) -> Array:
+    """By halves: numpy has no triangular inverse, and its general one does six times the work."""
+    half = lower.shape[1] // 2
+    if half < 32:
+        return np.linalg.inv(lower)
+    inverse = np.zeros_like(lower)
+    top = inverse[:, :half, :half] = _invert_lower(lower[:, :half, :half])
+    bottom = inverse[:, half:, half:] = _invert_lower(lower[:, half:, half:])
+    inverse[:, half:, :half] = -bottom @ (lower[:, half:, :half] @ top)
+    return inverse
 
 
-def _full_rank(information: Array) -> Array:
-    largest = np.diagonal(information, 0, 1, 2).max(axis=1, initial=0)
-    variances = np.abs(np.diagonal(np.linalg.inv(_ridged(information)), 0, 1, 2))
-    return variances.max(axis=1, initial=0) * largest < 1e10
+def _step(root: Array, score: Array) -> Array:
+    return np.einsum("bij,bj->bi", root, np.einsum("bi,bij->bj", score, root))

@@ -1,9 +1,7 @@
-"""Text to tree, with R's precedence."""
+"""Text to tree, by precedence climbing. Every job parses formulas, so it must start at once."""
 
 import re
-from functools import cache, lru_cache
-
-from lark import Lark, Token, Transformer, UnexpectedInput
+from functools import lru_cache
 
 from logitflow import limits
 from logitflow.errors import Refusal
@@ -20,92 +18,25 @@ from logitflow.syntax.tree import (
     spell_number,
 )
 
-_GRAMMAR = r"""
-?start: either | either TILDE either -> chain
-?either: both | both (OR both)+ -> chain
-?both: negation | negation (AND negation)+ -> chain
-?negation: comparison | NOT negation -> unary
-?comparison: sum | sum COMPARE sum -> chain
-?sum: product | product (SIGN product)+ -> chain
-?product: special | special (TIMES special)+ -> chain
-?special: range | range (SPECIAL range)+ -> chain
-?range: signed | signed (COLON signed)+ -> chain
-?signed: power | SIGN signed -> unary
-?power: atom | atom POWER signed -> chain
-?atom: NUMBER -> number
-     | STRING -> string
-     | NAME -> name
-     | BACKTICKED -> backticked
-     | "(" either ")" -> group
-     | NAME "(" (argument ("," argument)*)? ")" -> call
-argument: (NAME "=")? either
-
-TILDE: "~"
-OR: "|"
-AND: "&"
-NOT: "!"
-COLON: ":"
-SIGN: /[+-]/
-TIMES: /\*(?!\*)|\//
-POWER: /\^|\*\*/
-SPECIAL: /%in%|%%|%\/%/
-COMPARE.2: /[=!<>]=|[<>]/
-NUMBER.2: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?L?/
-NAME: /(\w+::)?([^\W\d]|\.)[\w.\u0300-\u036f]*/
-BACKTICKED: /`[^`]+`/
-STRING: /"(\\.|[^"\\])*"|'(\\.|[^'\\])*'/
-%ignore /\s+/
-"""
+_TOKEN = re.compile(
+    r"""(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?L?)
+      | (?P<name>(\w+::)?([^\W\d]|\.)[\w.\u0300-\u036f]*)
+      | (?P<backticked>`[^`]+`)
+      | (?P<string>"(\\.|[^"\\])*"|'(\\.|[^'\\])*')
+      | (?P<symbol>%in%|%%|%/%|[=!<>]=|\*\*|&&|\|\||\S)""",
+    re.VERBOSE,
+)
+# R's precedence, from loosest to tightest.
+_LEVELS = ("~", "|", "&", "", "== != < <= > >=", "+ -", "* /", "%in% %% %/%", ":", "", "^ **")
+_BINARY = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
+_UNARY = {"!": 3, "+": 9, "-": 9}
+_UNCHAINED = (_BINARY["~"], _BINARY["=="])
 _HINTS = {
     "=": "To compare, write ==.",
-    "&": "Write a single &.",
-    "|": "Write a single |.",
-    "“": "Use straight quotes.",
-    "‘": "Use straight quotes.",
+    **dict.fromkeys(("&&", "||"), "Write a single & or |."),
+    **dict.fromkeys("“”‘’", "Use straight quotes."),
+    **dict.fromkeys(("<", "<=", ">", ">="), "Join two comparisons with &."),
 }
-
-
-class _Builder(Transformer):
-    def number(self, items: list[Token]) -> Node:
-        value = float(items[0].rstrip("L"))
-        return Literal(value, spell_number(value) + "L" * items[0].endswith("L"))
-
-    def string(self, items: list[Token]) -> Node:
-        value = re.sub(r"\\(.)", r"\1", items[0][1:-1])
-        return Literal(value, '"' + re.sub(r'(["\\])', r"\\\1", value) + '"')
-
-    def name(self, items: list[Token]) -> Node:
-        word = str(items[0])
-        return Literal(CONSTANTS[word], word) if word in CONSTANTS else Name(word)
-
-    def backticked(self, items: list[Token]) -> Node:
-        return Name(items[0][1:-1])
-
-    def group(self, items: list[Node]) -> Node:
-        return Group(items[0])
-
-    def unary(self, items: list) -> Node:
-        return Unary(str(items[0]), items[1])
-
-    def chain(self, items: list) -> Node:
-        operators = ("^" if token == "**" else str(token) for token in items[1::2])
-        return Chain(items[0], tuple(zip(operators, items[2::2], strict=True)))
-
-    def argument(self, items: list) -> tuple[str | None, Node]:
-        if len(items) == 1:
-            return None, items[0]
-        key, value = items
-        if isinstance(value, Name) and value.name in ("T", "F"):
-            value = Literal(value.name == "T", value.name)
-        return str(key), value
-
-    def call(self, items: list) -> Node:
-        return Call(str(items[0]), tuple(items[1:]))
-
-
-@cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
 
 
 @lru_cache(maxsize=256)
@@ -113,28 +44,93 @@ def parse(text: str) -> Node:
     """The tree of an expression, or of a formula (a chain whose operator is ~)."""
     if len(text) > limits.EXPRESSION_LENGTH:
         raise Refusal(f"an expression may have at most {limits.EXPRESSION_LENGTH:,} characters.")
-    try:
-        tree = _parser().parse(text)
-    except UnexpectedInput as error:
-        raise Refusal(_explain(text, error)) from None
-    assert isinstance(tree, Node)
-    level = [tree]
-    for _ in range(limits.EXPRESSION_DEPTH):
-        level = [child for node in level for child in node.children]
-    if level:
-        raise Refusal(
-            f"an expression may nest at most {limits.EXPRESSION_DEPTH} levels deep. "
-            "Split it into steps under data.derive."
-        )
-    for node in tree.walk():
-        if isinstance(node, Call):
-            bind(node)
+    parser = _Parser(text)
+    tree = parser.expression(0, depth=0)
+    parser.expect("")
     return tree
 
 
-def _explain(text: str, error: UnexpectedInput) -> str:
-    if getattr(getattr(error, "token", None), "type", None) == "$END":
-        return f"'{text}' ends too early. Look for a missing term or closing bracket."
-    rest = text[error.pos_in_stream or 0 :]
-    hint = _HINTS.get(rest[:1], "A column name with spaces or symbols goes in `backticks`.")
-    return f"cannot read '{text}' from '{rest[:20]}' on. {hint}"
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text, self.tokens, self.place = text, list(_TOKEN.finditer(text)), 0
+
+    def peek(self, ahead: int = 0) -> str:
+        """A token's text; empty past the end."""
+        at = self.place + ahead
+        return self.tokens[at][0] if at < len(self.tokens) else ""
+
+    def take(self) -> str:
+        self.place += 1
+        return self.peek(-1)
+
+    def expect(self, token: str) -> None:
+        if self.peek() != token:
+            raise self.unexpected()
+        self.place += 1
+
+    def unexpected(self) -> Refusal:
+        if not self.peek():
+            return Refusal(f"'{self.text}' ends too early. Look for a missing term or bracket.")
+        rest = self.text[self.tokens[self.place].start() :]
+        hint = _HINTS.get(self.peek(), "A column name with spaces or symbols goes in `backticks`.")
+        return Refusal(f"cannot read '{self.text}' from '{rest[:20]}' on. {hint}")
+
+    def expression(self, loosest: int, depth: int) -> Node:
+        if depth > limits.EXPRESSION_DEPTH:
+            raise Refusal(
+                f"an expression may nest at most {limits.EXPRESSION_DEPTH} levels deep. "
+                "Split it into steps under data.derive."
+            )
+        node = self.operand(depth + 1)
+        while (level := _BINARY.get(self.peek(), -1)) >= loosest:
+            rest: list[tuple[str, Node]] = []
+            depth += 1  # what is already read goes one level down
+            while _BINARY.get(self.peek()) == level:
+                if rest and level in _UNCHAINED:
+                    raise self.unexpected()
+                sign = self.take().replace("**", "^")
+                # a^b^c groups from the right; the others, from the left
+                rest.append((sign, self.expression(level + (sign != "^"), depth)))
+            node = Chain(node, tuple(rest))
+        return node
+
+    def operand(self, depth: int) -> Node:
+        token = self.peek()
+        kind = self.tokens[self.place].lastgroup if token else None
+        if kind in (None, "symbol") and token != "(" and token not in _UNARY:
+            raise self.unexpected()
+        self.place += 1
+        if token in _UNARY:
+            return Unary(token, self.expression(_UNARY[token], depth))
+        if token == "(":
+            inner = self.expression(1, depth)
+            self.expect(")")
+            return Group(inner)
+        if kind == "number":
+            number = float(token.rstrip("L"))
+            return Literal(number, spell_number(number) + "L" * token.endswith("L"))
+        if kind == "string":
+            text = re.sub(r"\\(.)", r"\1", token[1:-1])
+            return Literal(text, '"' + re.sub(r'(["\\])', r"\\\1", text) + '"')
+        if kind == "backticked":
+            return Name(token[1:-1])
+        if self.peek() == "(":
+            return self.call(token, depth)
+        return Literal(CONSTANTS[token], token) if token in CONSTANTS else Name(token)
+
+    def call(self, function: str, depth: int) -> Call:
+        arguments: list[tuple[str | None, Node]] = []
+        self.expect("(")
+        while self.peek() != ")":
+            if arguments:
+                self.expect(",")
+            key = None
+            if self.peek(1) == "=":
+                key, _ = self.take(), self.take()
+            value = self.expression(1, depth)
+            if key and isinstance(value, Name) and value.name in ("T", "F"):
+                value = Literal(value.name == "T", value.name)
+            arguments.append((key, value))
+        self.expect(")")
+        bind(call := Call(function, tuple(arguments)))
+        return call

@@ -1,0 +1,1 @@
+"""logitflow beside its peers, through its public interfaces. See docs/performance.md."""

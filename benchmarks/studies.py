@@ -1,0 +1,141 @@
+"""Whole studies through `snakemake`."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import yaml
+
+from benchmarks.datasets import Shape, predictors, simulate
+from benchmarks.timing import best_of, heading, line, run, run_watched, seconds, versus
+
+HERE = Path(__file__).parent
+SNAKEMAKE = ["snakemake", "--cores", "all"]
+
+
+@contextmanager
+def study(data: pd.DataFrame | None = None, **config: Any) -> Iterator[Path]:
+    """A folder made by `logitflow init`: the default study, or this data and config."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        run(["logitflow", "init", "."], folder)
+        if data is not None:
+            pyarrow.csv.write_csv(pa.Table.from_pandas(data.round(4)), folder / "data.csv")
+            config = {"data": {"path": "data.csv"}, "outcome": {"column": "y"}, **config}
+            (folder / "config/config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+        yield folder
+
+
+def three_models(data: pd.DataFrame) -> dict[str, str]:
+    names = predictors(data)
+    numeric = [name for name in names if name.startswith("x")]
+    chosen = {"small": numeric[:3], "medium": numeric[:10], "full": names}
+    return {name: f"y ~ {' + '.join(terms)}" for name, terms in chosen.items()}
+
+
+def cold(folder: Path) -> None:
+    for name in ("results", ".snakemake"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    run(SNAKEMAKE, folder)
+
+
+def overheads() -> None:
+    heading("Work", "logitflow", "Beside", "Ratio", "At most")
+
+    def over(work: str, time: float, name: str, base: float, limit: str) -> None:
+        line(work, seconds(time), f"{name} {seconds(base)}", f"{time / base:.2f}×", limit)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "Snakefile").touch()
+        empty, _ = best_of(lambda: run(SNAKEMAKE, Path(scratch)), 7)
+    with study() as folder:
+        whole, _ = best_of(lambda: cold(folder), 5, 25)
+        over("The default study, cold", whole, "empty Snakefile", empty, "7×")
+        if shutil.which("Rscript"):
+            command = ["Rscript", str(HERE / "lectures.R"), "data/raw/affairs.csv"]
+            r, printed = best_of(lambda: run(command, folder), 2, 20)
+            assert np.allclose(
+                [float(each) for each in printed.split()], [642.2808, -319.1406, 0.674087]
+            )
+            over("The same", whole, "R, for the lectures' part", r, "")
+        over(
+            "Nothing to do",
+            best_of(lambda: run(SNAKEMAKE, folder), 7)[0],
+            "empty Snakefile",
+            empty,
+            "1.3×",
+        )
+    with study(
+        simulate(Shape(3_000_000), numeric=45), models={"one": "y ~ x0"}, validation={"folds": 0}
+    ) as folder:
+        cold(folder)
+        size = (folder / "data.csv").stat().st_size / 1e9
+        idle, _ = best_of(lambda: run(SNAKEMAKE, folder), 7)
+        over(f"Nothing to do, on a {size:.1f} GB file", idle, "empty Snakefile", empty, "1.3×")
+
+
+def million_rows() -> None:
+    heading("Work", "logitflow", "Peer", "Ratio", "Target", "")
+    shapes = {
+        "1M rows": Shape(1_000_000),
+        "0.8M rows, correlated, rare events": Shape(800_000, 0.7, -4, seed=2),
+    }
+    for name, shape in shapes.items():
+        data = simulate(shape, numeric=16, factors=(3, 5), ordinal=1)
+        with study(data, models=(models := three_models(data))) as folder:
+            ours, _ = best_of(lambda: cold(folder), 2, 40)
+            command = [sys.executable, str(HERE / "study_peer.py"), "data.csv", *models.values()]
+            theirs, printed = best_of(lambda: run(command, folder), 1)  # noqa: B023
+            deviance, auc = np.loadtxt(printed.splitlines()).T
+            assert np.allclose(
+                pd.read_csv(folder / "results/tables/comparison.csv")["deviance"], deviance
+            )
+            found = pd.read_csv(folder / "results/tables/performance.csv").query(
+                "sample == 'cv' and metric == 'auc'"
+            )
+            assert np.allclose(found["estimate"], auc, atol=1e-3)
+        versus(f"A whole study, {name}", ours, {"pandas + statsmodels": theirs}, 2)
+
+
+def scale() -> None:
+    heading(
+        "Rows × columns",
+        "Time",
+        "Over 1M rows",
+        "Largest job",
+        "Over the data",
+        "Report",
+        "Largest figure",
+    )
+    first = None
+    for rows in (1_000_000, 10_000_000):
+        data = simulate(Shape(rows), numeric=19)
+        with study(data, models=three_models(data)) as folder:
+            del data
+            time, peaks = run_watched(SNAKEMAKE, folder)
+            first = first or time
+            job, peak = max(peaks.items(), key=lambda each: each[1])
+            report = (folder / "results/report.html").stat().st_size
+            figure = max(path.stat().st_size for path in folder.glob("results/figures/*"))
+            memory = [f"`{job}` {peak / 1e9:.2f} GB", f"{peak / (rows * 20 * 8):.1f}×"]
+            line(
+                f"{rows:,} × 20",
+                seconds(time),
+                f"{time / first:.1f}×",
+                *memory,
+                f"{report / 1e6:.1f} MB",
+                f"{figure / 1e3:.0f} kB",
+            )
+
+
+def main() -> None:
+    overheads()
+    million_rows()
