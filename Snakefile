@@ -1,4 +1,4 @@
-"""A logistic-regression study, from config/config.yaml to results/report.html."""
+# A logistic-regression study, from config/config.yaml to results/report.html.
 
 from snakemake.exceptions import WorkflowError
 
@@ -17,24 +17,24 @@ report: "workflow/captions/workflow.rst"
 
 
 rule all:
-    """Everything that the config asks for."""
-    localrule: True
     input:
         plan.products,
+    """Everything that the config asks for."""
+    localrule: True
 
 
 rule tables:
-    """The CSV tables alone."""
-    localrule: True
     input:
         plan.tables,
+    """The CSV tables alone."""
+    localrule: True
 
 
 rule figures:
-    """The figures alone."""
-    localrule: True
     input:
         plan.figures,
+    """The figures alone."""
+    localrule: True
 
 
 include: "workflow/rules/common.smk"
@@ -45,7 +45,9 @@ include: "workflow/rules/present.smk"
 
 
 onstart:
-    if workflow.local_exec:  # its limit on jobs per second has a timer that delays the exit by 1 s
+    if (
+        workflow.local_exec
+    ):  # its limit on jobs per second has a timer that delays the exit by 1 s
         workflow.scheduler.job_rate_limiter = None
     try:
         housekeeping.begin(plan)

@@ -14,13 +14,13 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.datasets import predictors
 from benchmarks.timing import best_of, run
 
-AGREEMENT = 1e-4  # on every coefficient
+AGREEMENT = 1e-6  # on every coefficient, as in the tests against R
 Fit = Callable[[float], np.ndarray]  # from a tolerance to coefficients, the intercept first
 
 
 def _time_to_agree(fit: Fit, answer: np.ndarray) -> float:
     """At the loosest tolerance that gives the right answer, so that no peer overworks."""
-    for tolerance in 10.0 ** -np.arange(4, 11):
+    for tolerance in 10.0 ** -np.arange(4, 13):
         time, coefficients = best_of(lambda: fit(tolerance), repeats=1)  # noqa: B023
         if np.abs(coefficients - answer).max() < AGREEMENT:
             return time if time > 3 else min(time, best_of(lambda: fit(tolerance), 3)[0])  # noqa: B023
@@ -29,7 +29,7 @@ def _time_to_agree(fit: Fit, answer: np.ndarray) -> float:
 
 def glum_fit(data: pd.DataFrame, covariance: bool) -> Fit:
     x = data[predictors(data)]
-    x = x.astype({name: float for name in x.select_dtypes("number")})
+    x = x.astype(dict.fromkeys(x.select_dtypes("number"), float))
     y, weights = data["y"].to_numpy(float), data["w"].to_numpy(float) if "w" in data else None
 
     def fit(tolerance: float) -> np.ndarray:

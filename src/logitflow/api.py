@@ -243,7 +243,8 @@ def roc(
         raise Refusal("an ROC curve needs scores for both classes.")
     auc, variance = ranking.delong()
     margin = critical_value(level) * np.sqrt(variance)
-    return Curve(auc, *np.clip([auc - margin, auc + margin], 0, 1).tolist(), ranking)
+    low, high = np.clip([auc - margin, auc + margin], 0, 1).tolist()
+    return Curve(auc, low, high, ranking)
 
 
 def _events(y: Any, event: object) -> tuple[Array, Array | None]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from logitflow.errors import Refusal
 from logitflow.pipeline import bundle
 
-_SNAKEFILE = '''\
-"""Run `snakemake` here. The study itself is config/config.yaml."""
+_SNAKEFILE = """\
+# Run `snakemake` here. The study itself is config/config.yaml.
 
 from logitflow.pipeline import bundle
 
@@ -21,7 +21,7 @@ rule study:
     localrule: True
     input:
         rules.all.input,
-'''
+"""
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -44,7 +44,8 @@ def main(arguments: list[str] | None = None) -> None:
         message = str(refusal).replace("outcome.event", "--event")
         sys.exit(f"logitflow: {message.replace('data.sheet', '--sheet')}")
     print(
-        f"Wrote {given.folder / 'config/config.yaml'}. Edit it, then run `snakemake` in {given.folder}."
+        f"Wrote {given.folder / 'config/config.yaml'}. Edit it, then run `snakemake` in "
+        f"{given.folder}."
     )
 
 

@@ -1,4 +1,4 @@
-"""From the models to the tables."""
+# From the models to the tables.
 
 
 rule infer:

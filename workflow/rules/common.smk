@@ -1,4 +1,4 @@
-"""What the rules share."""
+# What the rules share.
 
 import re
 

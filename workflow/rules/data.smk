@@ -1,4 +1,4 @@
-"""From the user's files to the shared sample."""
+# From the user's files to the shared sample.
 
 
 rule clean:

@@ -1,4 +1,4 @@
-"""One job per model, and per shard of its resampling."""
+# One job per model, and per shard of its resampling.
 
 
 rule fit:

@@ -1,4 +1,4 @@
-"""From the tables to pictures and pages. Nothing here refits a model."""
+# From the tables to pictures and pages. Nothing here refits a model.
 
 
 rule draw:
@@ -28,19 +28,19 @@ rule draw:
 
 
 rule write_report:
-    """Write the report, and the manuscript's tables."""
-    localrule: True
     input:
         bundles=plan.bundles,
         pictures=plan.pictures,
     output:
-        html=report(plan.report, "../captions/report.rst", "Report", labels={"format": "html"}),
         **{
             suffix: report(path, "../captions/manuscript.rst", "Report", labels={"format": suffix})
             for suffix, path in plan.manuscript.items()
         },
+        html=report(plan.report, "../captions/report.rst", "Report", labels={"format": "html"}),
     log:
         plan.log("write_report"),
+    """Write the report, and the manuscript's tables."""
+    localrule: True
     params:
         settings=settings("write_report"),
     script:

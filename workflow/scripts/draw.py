@@ -10,5 +10,8 @@ from logitflow.presentation.results import Results
 snakemake: Any
 with Job(snakemake) as job:
     results = Results(read_bundles(job.input.bundles), job["study"])
-    files = [(*each, job.output(index)) for index, each in enumerate(job["drawings"])]
+    files = [
+        (kind, model, suffix, job.output(index))
+        for index, (kind, model, suffix) in enumerate(job["drawings"])
+    ]
     draw_all(results, files, job["dpi"])

@@ -4,8 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from logitflow.analysis.crossvalidation import Arrays, join
-from logitflow.analysis.refitting import Shard, aucs, mishaps, refit_predictors, with_progress
+from logitflow.analysis.refitting import (
+    Arrays,
+    Shard,
+    aucs,
+    join,
+    mishaps,
+    refit_predictors,
+    with_progress,
+)
 from logitflow.data.sample import Sample
 from logitflow.model.fitting import Fitted
 from logitflow.stats import glm, prediction

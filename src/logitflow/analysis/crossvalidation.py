@@ -7,7 +7,15 @@ import numpy as np
 
 from logitflow.analysis.classification import Rules, confusion_row, confusions
 from logitflow.analysis.folds import Folds
-from logitflow.analysis.refitting import Shard, known_mean, mishaps, refit_predictors, with_progress
+from logitflow.analysis.refitting import (
+    Arrays,
+    Shard,
+    join,
+    known_mean,
+    mishaps,
+    refit_predictors,
+    with_progress,
+)
 from logitflow.analysis.tables import Table
 from logitflow.model.fitting import Fitted
 from logitflow.stats import glm, prediction
@@ -15,7 +23,6 @@ from logitflow.stats.arrays import Array
 from logitflow.stats.roc import Ranking
 
 _POOLED_SCORES = 2_000_000  # repeats past this many scores add nothing to a pooled curve
-Arrays = dict[str, Array]
 
 
 def cross_validate(
@@ -40,11 +47,6 @@ def cross_validate(
             }
         )
     return join(results)
-
-
-def join(parts: list[Arrays]) -> Arrays:
-    keys = dict.fromkeys(key for part in parts for key in part)
-    return {key: np.concatenate([part[key] for part in parts if key in part]) for key in keys}
 
 
 def mean_metrics(results: Mapping[str, Array]) -> dict[str, float]:

@@ -5,7 +5,7 @@ import numpy as np
 from logitflow.analysis.tables import Row, Table
 from logitflow.model.fitting import Fitted
 from logitflow.model.model import Model
-from logitflow.stats.arrays import Array, evenly, quantile_bins
+from logitflow.stats.arrays import Array, evenly, quantile_bins, triangular_factor
 
 _DRAWN_ROWS = 1_500
 
@@ -67,7 +67,7 @@ def variance_inflation(model: Model) -> Table:
         return []
     root = model.fit.root[used]
     # The correlation matrix is T'T; working with the triangle T keeps collinear terms' digits.
-    triangle = np.linalg.qr((root / np.linalg.norm(root, axis=1, keepdims=True)).T, mode="r")
+    triangle = triangular_factor((root / np.linalg.norm(root, axis=1, keepdims=True)).T)
     inverse = np.linalg.inv(triangle)
     table = []
     for term in terms:

@@ -12,7 +12,7 @@ from logitflow.analysis.variables import Variable
 from logitflow.data.columns import Column, Frame
 from logitflow.errors import Refusal
 from logitflow.model.fitting import Fitted
-from logitflow.stats.arrays import Array, evenly, quantile_bins
+from logitflow.stats.arrays import Array, evenly, quantile_bins, spanning
 from logitflow.stats.inference import wald
 from logitflow.stats.matrix import Matrix
 
@@ -148,7 +148,9 @@ def effect_curves(fitted: Fitted, variables: list[Variable], level: float) -> Ta
                 [np.average(np.asarray(frame[each.name]), weights=weights)]
             )
         else:
-            typical[each.name] = each.values[np.bincount(each.group, weights).argmax()[None]]
+            typical[each.name] = each.values[
+                np.atleast_1d(np.bincount(each.group, weights).argmax())
+            ]
     table = []
     for each in variables:
         if each.exposure or len(each.labels) > MOST_LEVELS:
@@ -166,8 +168,8 @@ def effect_curves(fitted: Fitted, variables: list[Variable], level: float) -> Ta
 def _grid(values: Array) -> Array:
     """The whole range or, where there are many values, all but the outer thousandths."""
     trim = 0.001 * (len(values) > 5_000)
-    return np.linspace(
-        *np.quantile(values[evenly(len(values), 100_000)].astype(float), [trim, 1 - trim]), 60
+    return spanning(
+        np.quantile(values[evenly(len(values), 100_000)].astype(float), [trim, 1 - trim]), 60
     )
 
 

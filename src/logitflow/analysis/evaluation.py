@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from logitflow.analysis import performance
 from logitflow.analysis.classification import Rule, Rules, classification, roc_columns
-from logitflow.analysis.crossvalidation import Arrays, mean_metrics, summed_classification
+from logitflow.analysis.crossvalidation import mean_metrics, summed_classification
 from logitflow.analysis.performance import Scored, metric_row
-from logitflow.analysis.refitting import mishap_row
+from logitflow.analysis.refitting import Arrays, Resampled, mishap_row
 from logitflow.analysis.tables import Table, labelled, rows_of, where
 from logitflow.data.sample import Sample
 from logitflow.errors import within
@@ -34,31 +34,37 @@ class Evaluation:
     def run(
         self,
         models: Mapping[str, Fitted],
-        folds: Mapping[str, Arrays],
-        replicates: Mapping[str, Arrays],
+        folds: Resampled,
+        replicates: Resampled,
         test: Sample | None,
     ) -> dict[str, Table]:
-        scores: dict[str, dict[str, Scored]] = {"apparent": {}, "test": {}}
+        tested = {}
         for name, fitted in models.items():
-            binomial = fitted.model.family.name == "binomial"
-            apparent = scores["apparent"][name] = Scored.of(fitted)
-            chosen = self.rules.choose(apparent.ranking if binomial and apparent.varies else None)
-            self._whole(name, "apparent", apparent, chosen, fitted)
-            if folds.get(name):
-                self._cross_validated(name, fitted, folds[name])
-            if replicates.get(name):
-                self._corrected(name, replicates[name])
+            chosen = self._apparent(name, fitted)
+            self._cross_validated(name, fitted, folds(name))
+            self._corrected(name, replicates(name))
             if test is not None:
                 with within(f"validation.test_data, model '{name}'"):
-                    scores["test"][name] = Scored.of(Fitted.on(fitted.model, test), unseen=True)
-                self._whole(name, "test", scores["test"][name], chosen, fitted)
-            if binomial and fitted.model.has_predictors:
-                self.tables["explorer"].append({"model": name, **_explorer(apparent, chosen)})
+                    tested[name] = Fitted.on(fitted.model, test)
+                self._whole(
+                    name, "test", Scored.of(replace(tested[name]), unseen=True), chosen, fitted
+                )
         if test is not None:
-            self.tables["test"] = [{"n": test.observations, "read": test.account.steps[0]["rows"]}]
-        for sample, scored in scores.items() if binomial else ():
-            self.tables["auc_tests"] += performance.auc_tests(models, scored, sample)
+            self.tables["test"] = [{"n": test.observations}]
+        if fitted.model.family.name == "binomial":
+            self.tables["auc_tests"] = performance.auc_tests(
+                models, "apparent"
+            ) + performance.auc_tests(tested, "test")
         return self.tables
+
+    def _apparent(self, name: str, fitted: Fitted) -> list[Rule]:
+        """Returns the thresholds, which are chosen here also for the test data."""
+        scored, binomial = Scored.of(replace(fitted)), fitted.model.family.name == "binomial"
+        chosen = self.rules.choose(scored.ranking if binomial and scored.varies else None)
+        self._whole(name, "apparent", scored, chosen, fitted)
+        if binomial and fitted.model.has_predictors:
+            self.tables["explorer"].append({"model": name, **_explorer(scored, chosen)})
+        return chosen
 
     def _add(self, table: str, model: str, sample: str, rows: Table) -> None:
         self.tables[table] += labelled(rows, model=model, sample=sample)
@@ -75,6 +81,8 @@ class Evaluation:
         self._curves(name, sample, scored, fitted)
 
     def _cross_validated(self, name: str, fitted: Fitted, results: Arrays) -> None:
+        if not results:
+            return
         self.tables["resampling"].append({"model": name, **mishap_row("cv", results["mishaps"])})
         self._add(
             "performance", name, "cv", [metric_row(*each) for each in mean_metrics(results).items()]
@@ -95,6 +103,8 @@ class Evaluation:
             )
 
     def _corrected(self, name: str, results: Arrays) -> None:
+        if not results:
+            return
         self.tables["resampling"].append(
             {"model": name, **mishap_row("bootstrap", results["mishaps"])}
         )
@@ -134,7 +144,7 @@ class Evaluation:
 
 
 def _design_effect(fitted: Fitted) -> float:
-    """By how much the design, or overdispersion, inflates the coefficients' variances on average."""
+    """By how much the design, or overdispersion, inflates the average coefficient's variance."""
     model = fitted.model
     if not model.fit.root.size:
         return 1.0
@@ -143,7 +153,7 @@ def _design_effect(fitted: Fitted) -> float:
 
 
 def _explorer(scored: Scored, chosen: list[Rule]) -> dict[str, Any]:
-    """Confusion counts at every thousandth and every rule, and each class's distribution of scores."""
+    """Confusion counts at every thousandth and every rule, and each class's histogram."""
     thresholds = np.union1d(_SLIDER, [value for _, value in chosen if np.isfinite(value)])
     edges = (
         np.linspace(scored.risk.min(), scored.risk.max(), 31) if scored.varies else _PERCENTS[::4]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from typing import Any
 
@@ -137,39 +137,34 @@ def calibration_curve(
     return rows_of(curve or {}), {"predicted": predicted, "observed": observed}
 
 
-def auc_tests(models: Mapping[str, Fitted], scores: Mapping[str, Scored], sample: str) -> Table:
+def auc_tests(models: Mapping[str, Fitted], sample: str) -> Table:
     """Paired DeLong tests. On the training rows they are not valid for nested models."""
+
+    @cache
+    def measured(name: str) -> tuple[float, Array]:
+        scored = Scored.of(replace(models[name]), unseen=sample != "apparent")
+        if not scored.ranking.has_both_classes:
+            return np.nan, np.array(np.nan)
+        return scored.ranking.auc, models[name].cells.to_units(scored.influence)
+
     table = []
-    candidates = [
-        name for name, each in scores.items() if each.varies and each.ranking.has_both_classes
-    ]
-    for first, second in combinations(candidates, 2):
-        a, b = models[first], models[second]
+    for first, second in combinations(
+        (name for name in models if models[name].model.has_predictors), 2
+    ):
+        pair = (models[first], models[second])
         if sample == "apparent" and any(
-            embedding(*pair, any_link=True) is not None for pair in ((a, b), (b, a))
+            embedding(*each, any_link=True) is not None for each in (pair, pair[::-1])
         ):
             continue
-        one, other = scores[first], scores[second]
-        assert one.cells and other.cells
-        influence = one.cells.to_units(one.influence) - other.cells.to_units(other.influence)
-        variance, df = _auc_variance(one.cells, influence)
-        difference = one.ranking.auc - other.ranking.auc
+        (auc, influence), (other_auc, other_influence) = measured(first), measured(second)
+        if np.isnan(auc):
+            continue
+        variance, df = _auc_variance(pair[0].cells, influence - other_influence)
         test = wald(
-            np.array(difference),
-            np.sqrt(variance) if variance > 1e-24 else np.array(np.nan),
-            0.95,
-            df,
+            np.array(auc - other_auc), np.sqrt(variance if variance > 1e-24 else np.nan), 0.95, df
         )
-        table.append(
-            {
-                "first": first,
-                "second": second,
-                "sample": sample,
-                "difference": difference,
-                "statistic": float(test["statistic"]),
-                "p_value": float(test["p_value"]),
-            }
-        )
+        names = {"first": first, "second": second, "sample": sample, "difference": auc - other_auc}
+        table.append(names | {key: float(test[key]) for key in ("statistic", "p_value")})
     return table
 
 
@@ -178,8 +173,8 @@ def _auc_variance(cells: Cells, influence: Array) -> tuple[float, float]:
     sample, units = cells.sample, cells.sample.units
     if sample.roles.is_survey:
         totals = (influence * units.weights).reshape(units.per_row, -1).sum(axis=0)
-        variance = sample.survey.variance(Matrix.of(len(sample), []), totals)
-        return max(float(variance[0, 0]), 0), sample.survey.degrees_of_freedom(1)
+        of_total = sample.survey.variance(Matrix.of(len(sample), []), totals)
+        return max(of_total.item(), 0), sample.survey.degrees_of_freedom(1)
     variance = 0.0
     for weights in (units.weights * units.y, units.weights * (1 - units.y)):
         total = weights.sum()

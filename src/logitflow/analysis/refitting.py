@@ -1,7 +1,7 @@
 """What cross-validation and the bootstrap share: scoring refits, and counting their mishaps."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,6 +14,8 @@ from logitflow.stats.arrays import Array
 from logitflow.stats.roc import Ranking
 
 Item = TypeVar("Item")
+Arrays = dict[str, Array]
+Resampled = Callable[[str], Arrays]  # a model's results by its name; empty if there are none
 MISHAPS = ("separated", "lost_level", "one_class", "not_converged")
 
 
@@ -27,6 +29,11 @@ class Shard:
     def of(self, items: Sequence[Item]) -> Sequence[Item]:
         size = len(items)
         return items[size * self.index // self.count : size * (self.index + 1) // self.count]
+
+
+def join(parts: Sequence[Mapping[str, Array]]) -> Arrays:
+    keys = dict.fromkeys(key for part in parts for key in part)
+    return {key: np.concatenate([part[key] for part in parts if key in part]) for key in keys}
 
 
 def with_progress(items: Sequence[Item], label: str | None) -> Iterator[Item]:

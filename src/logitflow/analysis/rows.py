@@ -2,7 +2,10 @@
 
 import csv
 import io
-from collections.abc import Mapping
+import os
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,10 +19,31 @@ from logitflow.data.arrow import to_arrow
 from logitflow.data.columns import Categories, Column
 from logitflow.errors import within
 from logitflow.model.model import Model
+from logitflow.stats.arrays import Array
 from logitflow.threads import available, spread
 
 _LINES = 65_536
-Columns = list[tuple[str, Column]]  # a list, since a user's header may repeat a name
+# A list, since a user's header may repeat a name. A function gives a slice of its column.
+Columns = list[tuple[str, Column | Callable[[slice], Column]]]
+
+
+class Parked:
+    """Finished columns wait in a temporary file, so that memory does not grow with the models."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def add(self, values: Array) -> Callable[[slice], Array]:
+        start, count = self._file.tell(), len(values)
+        np.asarray(values, float).tofile(self._file)
+        self._file.flush()
+
+        def read(rows: slice) -> Array:
+            size = min(rows.stop, count) - rows.start
+            return np.frombuffer(os.pread(self._file.fileno(), 8 * size, start + 8 * rows.start))
+
+        return read
 
 
 def scored(models: Mapping[str, Model], path: str, level: float) -> Columns:
@@ -42,19 +66,18 @@ def scored(models: Mapping[str, Model], path: str, level: float) -> Columns:
 
 def write_rows(columns: Columns, path: str | Path) -> None:
     """Millions of numbers are spelt by Arrow, a slice on each core."""
-    arrays = [to_arrow(_guarded(column)) for _, column in columns]
-    table = pa.Table.from_arrays(arrays, [str(index) for index in range(len(arrays))])
+    parts = [column if callable(column) else column.__getitem__ for _, column in columns]
+    count = next(len(column) for _, column in columns if not callable(column))
     heading = io.StringIO()
     csv.writer(heading, lineterminator="\n").writerow(as_text(name) for name, _ in columns)
 
     def spell(start: int) -> Any:
-        buffer = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(
-            table.slice(start, _LINES), buffer, pyarrow.csv.WriteOptions(include_header=False)
-        )
+        arrays = [to_arrow(_guarded(part(slice(start, start + _LINES)))) for part in parts]
+        table, buffer = pa.Table.from_arrays(arrays, [""] * len(arrays)), pa.BufferOutputStream()
+        pyarrow.csv.write_csv(table, buffer, pyarrow.csv.WriteOptions(include_header=False))
         return buffer.getvalue()
 
-    starts, at_once = range(0, len(table), _LINES), 2 * available()
+    starts, at_once = range(0, count, _LINES), 2 * available()
     with Path(path).open("wb") as file:
         file.write(heading.getvalue().encode())
         for first in range(0, len(starts), at_once):
@@ -64,4 +87,6 @@ def write_rows(columns: Columns, path: str | Path) -> None:
 def _guarded(column: Column) -> Column:
     if not isinstance(column, Categories):
         return np.asarray(column)
-    return replace(column, levels=tuple(map(as_text, column.levels)))
+    present, codes = np.unique(column.codes, return_inverse=True)  # an identifier has many more
+    texts = ["" if code < 0 else as_text(column.levels[code]) for code in present.tolist()]
+    return Categories.of(codes, texts)

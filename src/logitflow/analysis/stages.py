@@ -1,24 +1,26 @@
 """What each analysis job computes, over all the models. The workflow's scripts call these."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from logitflow.analysis import comparison, diagnostics, effects
 from logitflow.analysis.coefficients import coefficients
-from logitflow.analysis.crossvalidation import Arrays, out_of_fold
+from logitflow.analysis.crossvalidation import out_of_fold
 from logitflow.analysis.folds import Folds
 from logitflow.analysis.goodness import goodness_of_fit
 from logitflow.analysis.hypotheses import nested_tests, term_tests
 from logitflow.analysis.likelihood import likelihood_grid
-from logitflow.analysis.rows import Columns
+from logitflow.analysis.refitting import Resampled
+from logitflow.analysis.rows import Columns, Parked
 from logitflow.analysis.tables import Row, labelled
 from logitflow.analysis.variables import variables
-from logitflow.data.sample import Sample
 from logitflow.errors import within
-from logitflow.model.fitting import Fitted
+from logitflow.model.fitting import Fitted, one_by_one
+from logitflow.stats.arrays import spanning
 
 Bundle = dict[str, Any]
 Models = Mapping[str, Fitted]
@@ -29,15 +31,15 @@ def infer(
     order: list[str],
     level: float,
     intervals: str,
-    replicates: Mapping[str, Arrays],
+    replicates: Resampled,
     grid: dict[str, Any] | None,
 ) -> Bundle:
     """Coefficients, comparison and tests. A name in `order` that was not fitted is saturated."""
     bundle: Bundle = defaultdict(list)
-    for name, fitted in models.items():
+    for name, fitted in one_by_one(models):
         with within(f"model '{name}'"):
             profiled = fitted.problem if intervals == "profile" else None
-            draws = replicates.get(name, {}).get("estimate")
+            draws = replicates(name).get("estimate")
             bundle["coefficients"] += labelled(
                 coefficients(fitted.model, level, profiled, draws), model=name
             )
@@ -45,7 +47,7 @@ def infer(
             bundle["goodness_of_fit"] += labelled(goodness_of_fit(fitted), model=name)
     like = max(models.values(), key=lambda each: each.model.design.formula.intercept)
     rows = {
-        name: comparison.model_row(models[name].model, models[name])
+        name: comparison.model_row(models[name].model, replace(models[name]))
         if name in models
         else comparison.saturated_row(like.cells.sample, like.model)
         for name in order
@@ -70,8 +72,12 @@ def infer(
 def _link_curve(fitted: Fitted) -> Row:
     """Over all probabilities, or over the outcome's range."""
     family, y = fitted.model.family, fitted.problem.y
-    ends = [0.0025, 0.9975] if family.name == "binomial" else np.sort(family.start(y))[[0, -1]]
-    eta = np.linspace(*family.link(np.array(ends)), 200)
+    ends = (
+        [0.0025, 0.9975]
+        if family.name == "binomial"
+        else family.start(np.array([y.min(), y.max()]))
+    )
+    eta = spanning(family.link(np.array(ends)), 200)
     return {"eta": eta, "mean": family.link.mean(eta)}
 
 
@@ -99,14 +105,14 @@ def _outline(fitted: Fitted) -> Row:
 
 
 def explain(
-    models: Models, level: float, folds: Folds, results: Mapping[str, Arrays]
+    models: Models, level: float, folds: Folds, results: Resampled
 ) -> tuple[Bundle, Columns]:
     """Effects and diagnostics, and the columns of `predictions`."""
     bundle: Bundle = defaultdict(list)
-    sample = folds.sample
+    sample, parked = folds.sample, Parked()
     columns: Columns = [("row", sample.places), ("outcome", sample.y), ("fold", folds.labels(0))]
     columns += [(f"fold_{repeat + 1}", folds.labels(repeat)) for repeat in range(1, folds.repeats)]
-    for name, fitted in models.items():
+    for name, fitted in one_by_one(models):
         with within(f"model '{name}'"):
             found = variables(fitted.cells)
             bundle["marginal_effects"] += labelled(
@@ -131,8 +137,9 @@ def explain(
                 "influence": diagnostics.influence_picture(rows),
             }
         )
-        if results.get(name):
-            rows["out_of_fold"] = out_of_fold(fitted, folds, results[name])
-        columns += [(f"{key}_{name}", values) for key, values in rows.items()]
+        if folds.count:
+            rows["out_of_fold"] = out_of_fold(fitted, folds, results(name))
+        columns += [(f"{key}_{name}", parked.add(values)) for key, values in rows.items()]
+        del rows
     bundle["folds"] = folds.count
     return bundle, columns

@@ -54,7 +54,8 @@ def summary(model: Model, table: Table, level: float) -> str:
     ] * model.is_robust
     criteria = "" if isnan(model.aic) else f", AIC {model.aic:.2f}, BIC {model.bic:.2f}"
     closing = [
-        f"Deviance {stats.deviance:.2f} on {model.df_residual:,} df (null: {stats.null_deviance:.2f})",
+        f"Deviance {stats.deviance:.2f} on {model.df_residual:,} df (null: "
+        f"{stats.null_deviance:.2f})",
         f"Log-likelihood {stats.log_lik:.3f}{criteria}; {model.fit.iterations} iterations",
     ]
     return "\n".join(

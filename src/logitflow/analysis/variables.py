@@ -48,7 +48,7 @@ def _variable(cells: Cells, name: str) -> Variable:
     )
     if column[:100].max() <= 1 and ((column == 0) | (column == 1)).all() and not is_factor:
         return Variable(name, np.array([0.0, 1.0]), ("0", "1"), column.astype(np.intp))
-    if Name(name) in uses and not is_factor or any(step.columns() != [name] for step in steps):
+    if (Name(name) in uses and not is_factor) or any(step.columns() != [name] for step in steps):
         return Variable(name, exposure=not cells.design.terms_with(name))
 
     # The variable acts only through steps, so one value from each of their cells stands for all.

@@ -73,6 +73,7 @@ def _plain(node: yaml.Node, place: str) -> Any:
         return node.value
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, place) for item in node.value]
+    assert isinstance(node, yaml.MappingNode)
     mapping: dict[str, Any] = {}
     for key_node, value_node in node.value:
         key = str(_plain(key_node, place))

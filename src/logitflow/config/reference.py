@@ -44,9 +44,8 @@ def _as_typed(schema: Any) -> Any:
     schema = {key: _as_typed(value) for key, value in schema.items()}
     if schema.get("type") == "string" and "enum" not in schema:
         schema["type"] = ["string", "number", "boolean", "null"]
-    if schema.get("type") == "array" and "type" in schema.get("items", ()):
-        if schema["items"]["type"] != "array":  # one value may stand for a list of one
-            return {**schema, "type": ["array", "string", "number"]}
+    if schema.get("items", {}).get("type", "array") != "array":
+        schema["type"] = ["array", "string", "number"]  # one value may stand for a list of one
     return schema
 
 

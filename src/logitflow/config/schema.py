@@ -137,13 +137,13 @@ class Design(Section):
 
 
 class Inference(Section):
-    level: float = Field(0.95, gt=0, lt=1)
+    level: float = Field(default=0.95, gt=0, lt=1)
     """The level of every interval."""
     intervals: Literal["wald", "profile"] = "wald"
     """Profile intervals come with likelihood-ratio p-values."""
     covariance: Literal["model", "robust"] = "model"
     """Sampling weights, clusters or strata imply robust."""
-    bootstrap: int = Field(0, ge=0, le=limits.REPLICATES)
+    bootstrap: int = Field(default=0, ge=0, le=limits.REPLICATES)
     """Replicates, for percentile intervals and the optimism correction."""
 
 
@@ -184,24 +184,24 @@ class Model(Section):
 
 
 class Costs(Section):
-    false_positive: FiniteFloat = Field(1, gt=0)
+    false_positive: FiniteFloat = Field(default=1, gt=0)
     """The cost of a false alarm."""
-    false_negative: FiniteFloat = Field(1, gt=0)
+    false_negative: FiniteFloat = Field(default=1, gt=0)
     """The cost of a missed event."""
 
 
 class Classification(Section):
     thresholds: Annotated[list[Annotated[float, Field(ge=0, le=1)]], OneOrMore, Distinct] = Field(
-        [0.5], min_length=1, max_length=1_001
+        default=[0.5], min_length=1, max_length=1_001
     )
     """A row is positive when its probability exceeds the threshold."""
     costs: Costs | None = None
 
 
 class Validation(Section):
-    folds: int = Field(10, ge=0, le=limits.FOLDS)
+    folds: int = Field(default=10, ge=0, le=limits.FOLDS)
     """Folds of cross-validation; 0 turns it off."""
-    repeats: int = Field(1, ge=1, le=limits.REPEATS)
+    repeats: int = Field(default=1, ge=1, le=limits.REPEATS)
     """How many times the folds are drawn."""
     fold_column: str | None = None
     """A column of your own folds, used in place of `folds`."""
@@ -227,7 +227,7 @@ class LikelihoodGrid(Section):
     """A model with two coefficients."""
     ranges: tuple[Pair, Pair] | None = None
     """Each coefficient's lowest and highest value; by default, 4 standard errors either side."""
-    points: int = Field(500, ge=2, le=limits.GRID_POINTS)
+    points: int = Field(default=500, ge=2, le=limits.GRID_POINTS)
     """Points on each axis."""
     probes: list[Pair] = []
     """Further points at which to report the log-likelihood."""
@@ -241,10 +241,10 @@ class LikelihoodGrid(Section):
 
 class Figures(Section):
     formats: Annotated[list[Literal["png", "pdf", "svg"]], OneOrMore, Distinct] = Field(
-        ["png"], min_length=1
+        default=["png"], min_length=1
     )
     """PDF and SVG keep text as text."""
-    dpi: int = Field(200, ge=50, le=limits.DPI)
+    dpi: int = Field(default=200, ge=50, le=limits.DPI)
     """The resolution of PNG files."""
 
 
@@ -253,11 +253,11 @@ class Study(Section):
     """The report's title."""
     language: Literal["en", "es"] = "en"
     """Of figures, report and manuscript tables. CSV headers stay English."""
-    results: str = Field("results", pattern=r"^[^{}]+$")
+    results: str = Field(default="results", pattern=r"^[^{}]+$")
     """The output folder."""
-    seed: int = Field(1, ge=0)
+    seed: int = Field(default=1, ge=0)
     """For folds and bootstrap replicates."""
-    shards: int | None = Field(None, ge=1, le=1_000)
+    shards: int | None = Field(default=None, ge=1, le=1_000)
     """Jobs among which each model's folds and replicates are split; by default, by their size."""
     data: Data
     outcome: Outcome

@@ -1,6 +1,6 @@
 """From a source to the sample, accounting for every row lost."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -81,7 +81,8 @@ def clean(
     frame = {name: settle(column) for name, column in recipe.declare(frame).items()}
     for name in (name for name in gaps if not is_sound(frame[name])):
         raise Refusal(
-            f"'{name}' has values that are not finite. Correct them, or list them under data.missing."
+            f"'{name}' has values that are not finite. Correct them, or list them under "
+            "data.missing."
         )
     frame |= _checked_roles(frame, roles, classes)
 

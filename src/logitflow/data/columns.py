@@ -211,7 +211,8 @@ def find_column(name: str, names: Sequence[str]) -> int:
     found = found or [index for index, each in enumerate(names) if fold(each) == fold(name)]
     if len(found) > 1:
         raise Refusal(
-            f"the header repeats '{name}', in columns {found[0] + 1} and {found[1] + 1}. Rename one."
+            f"the header repeats '{name}', in columns {found[0] + 1} and {found[1] + 1}. Rename "
+            "one."
         )
     if not found:
         raise UnknownColumn(name, names)

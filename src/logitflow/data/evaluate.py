@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from logitflow.data.columns import Column, Frame, logical
-from logitflow.data.functions import FUNCTIONS, Site
-from logitflow.data.values import COMPARISONS, Several, Value, compare, contains
+from logitflow.data.functions import FUNCTIONS
+from logitflow.data.values import COMPARISONS, Several, Site, Value, compare, contains
 from logitflow.errors import Refusal, UnknownColumn
 from logitflow.stats.arrays import Array
 from logitflow.syntax.signatures import bind

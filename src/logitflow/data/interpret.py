@@ -21,7 +21,6 @@ from logitflow.stats.arrays import Array
 MISSING = ("", "NA", "NaN", "nan", "#N/A", ".")
 _TRUTH = {"true": True, "false": False, "verdadero": True, "falso": False}
 _SPACES = " \u00a0\u202f\u2009'’"
-_SIGNS = str.maketrans({"−": "-", **dict.fromkeys(_SPACES)})
 _DATE = re.compile(
     r"\d{1,4}[-/. ](\d{1,2}|[^\W\d]{3,9})[-/. ]\d{1,4}([ T].*)?|[^\W\d]{3,9}\.? \d{1,2},? \d{4}"
 )
@@ -37,12 +36,15 @@ def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
 
 
 _NUMBER = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", ".")}
-_MARKS = {"point": str.maketrans({",": None}), "comma": str.maketrans({".": None, ",": "."})}
+_PLAIN = {
+    "point": str.maketrans("−", "-", f",{_SPACES}"),
+    "comma": str.maketrans("−,", "-.", f".{_SPACES}"),
+}
 
 
 def read_numbers(texts: Sequence[str], decimal: str) -> Array:
     """NaN for whatever is not a number written with this decimal mark."""
-    matches, marks = _NUMBER[decimal].fullmatch, _MARKS[decimal] | _SIGNS
+    matches, marks = _NUMBER[decimal].fullmatch, _PLAIN[decimal]
     return np.array([float(t.translate(marks)) if matches(t) else np.nan for t in texts], float)
 
 
@@ -103,7 +105,7 @@ def _parse(column: Categories, decimal: str | None, point_is_usual: bool) -> Cat
     if decimal is None and (commas or not point_is_usual):
         comma = read_numbers(levels, "comma")
         read_by_point, read_by_comma = (~np.isnan(point)).sum(), (~np.isnan(comma)).sum()
-        differing = np.flatnonzero(np.abs(point - comma) > 0) if np.isfinite(point).any() else []
+        differing = np.flatnonzero((point < comma) | (point > comma))
         if read_by_point == read_by_comma and len(differing):
             first = differing[0]
             doubt = (

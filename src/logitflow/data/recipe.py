@@ -14,12 +14,10 @@ from logitflow.data.columns import (
     find_column,
     fold,
     is_missing,
-    take,
-    tidy,
 )
 from logitflow.data.evaluate import Scope
-from logitflow.data.functions import as_declared, with_levels
-from logitflow.data.interpret import interpret, settle
+from logitflow.data.factors import as_declared, with_levels
+from logitflow.data.interpret import interpret
 from logitflow.data.readers import open_source
 from logitflow.data.readers.source import Options, Source
 from logitflow.data.values import Value

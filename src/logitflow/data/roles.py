@@ -13,7 +13,7 @@ from logitflow.data.columns import (
     is_missing,
     take,
 )
-from logitflow.data.functions import as_declared
+from logitflow.data.factors import as_declared
 from logitflow.data.interpret import check_spellings
 from logitflow.data.sample import Roles, design_codes
 from logitflow.data.values import Value

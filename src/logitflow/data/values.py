@@ -4,10 +4,13 @@ Scalars are columns of length 1, which broadcast.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from logitflow import limits
 from logitflow.data.columns import (
     Categories,
     Column,
@@ -94,6 +97,38 @@ class Value:
         if len(self.fixed_numbers) != 1:
             raise Refusal(f"{self.name} must be a single number.")
         return self.fixed_numbers[0]
+
+    def whole(self, most: int = limits.DEGREE) -> int:
+        if not 1 <= self.number <= most or self.number % 1:
+            raise Refusal(f"{self.name} must be a whole number from 1 to {most:,}.")
+        return int(self.number)
+
+
+TRUE, FALSE = Value((True,), "TRUE"), Value((False,), "FALSE")
+
+
+@dataclass(frozen=True)
+class Site:
+    """One call's view of the evaluation."""
+
+    name: str
+    counts: Array | None  # how many observations each row stands for
+    memory: dict[str, Any]
+
+    def remember(self, learn: Callable[[], Any]) -> Any:
+        """What this call learnt from the training rows, as JSON; new rows reuse it."""
+        if self.name not in self.memory:
+            self.memory[self.name] = learn()
+        return self.memory[self.name]
+
+    def known(self, x: Value) -> tuple[Array, Array]:
+        """The values that are not missing, and their counts."""
+        values = x.numbers
+        present = ~np.isnan(values)
+        if not present.any() or np.isinf(values).any():
+            raise Refusal(f"{self.name} needs finite values of {x.name}.")
+        counts = np.ones(len(values)) if self.counts is None or x.is_fixed else self.counts
+        return values[present], counts[present]
 
 
 def compare(operator: str, left: Value, right: Value) -> Categories:

@@ -49,7 +49,7 @@ def likelihood_surface(results: Results) -> Figure:
     bar = figure.colorbar(filled, label=_("Log-likelihood below the maximum"), ticks=levels[:-1])
     bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, __: _.count(value)))
     bar.ax.invert_yaxis()
-    entries = []
+    entries: list[tuple[Line2D, str]] = []
     for row in (best, *probes[:6]):
         point = (row["beta_0"], row["beta_1"])
         if all(

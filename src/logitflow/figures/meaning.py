@@ -49,13 +49,13 @@ def effects(results: Results, model: str) -> Figure:
         ]
         for each in shown
     }
-    across = 2 if len(shown) in (2, 4) else 3 if len(shown) > 1 else 1
+    across = style.across(len(shown))
     room = 66 // across  # characters across a panel
     crowded = [each for each in names.values() if each and not _fit_upright(each, room)]
     height = (3 if across == 1 else 2.1) + 0.045 * min(
         max((len(name) for each in crowded for name in each), default=0), 24
     )
-    figure, panels = style.panels(max(len(shown), 1), 3, height, sharey=True)
+    figure, panels = style.panels(max(len(shown), 1), across, height, sharey=True)
     for axes, variable in zip(panels, shown, strict=False):
         rows = where(table, variable=variable)
         if names[variable]:

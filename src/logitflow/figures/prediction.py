@@ -42,7 +42,7 @@ def confusion(results: Results, model: str) -> Figure:
         :_MOST_THRESHOLDS
     ]
     names = [wrap(results.classes[key], 16) for key in ("other", "event")]
-    figure, panels = style.panels(len(rows), 2, 2.3 + 0.14 * style.lines_in(names))
+    figure, panels = style.panels(len(rows), min(len(rows), 2), 2.3 + 0.14 * style.lines_in(names))
     for axes, row in zip(panels, rows, strict=True):
         counts = np.array([[row["tn"], row["fp"]], [row["fn"], row["tp"]]])
         shares = counts / counts.sum(axis=1, keepdims=True)
@@ -58,7 +58,8 @@ def confusion(results: Results, model: str) -> Figure:
         )
         kinds = ((_("TN"), _("FP")), (_("FN"), _("TP")))
         for (observed, predicted), share in np.ndenumerate(shares):
-            text = f"{kinds[observed][predicted]} {_.count(counts[observed, predicted])}\n{_.percent(share)}"
+            count = _.count(counts.item(observed, predicted))
+            text = f"{kinds[observed][predicted]} {count}\n{_.percent(share)}"
             axes.text(
                 predicted,
                 observed,
@@ -168,9 +169,8 @@ def _roc_line(
 
 def calibration(results: Results) -> Figure:
     _, sample, models = results.language, results.fairest_sample, results.predicting
-    figure, panels = style.panels(
-        len(models), 3, {1: 3.9, 2: 3, 4: 3}.get(len(models), 2.1), extra=0.5
-    )
+    across = style.across(len(models))
+    figure, panels = style.panels(len(models), across, {1: 3.9, 2: 3, 3: 2.1}[across], extra=0.5)
     drawn = [
         *results.rows("calibration", sample=sample),
         *results.rows("calibration_tenths", sample=sample),
@@ -188,7 +188,7 @@ def calibration(results: Results) -> Figure:
         ),
         1,
     )
-    for axes, model in zip(panels, models, strict=True):
+    for place, (axes, model) in enumerate(zip(panels, models, strict=True)):
         rows, tenths = (
             results.rows("calibration", model=model, sample=sample),
             results.row("calibration_tenths", model=model, sample=sample),
@@ -214,10 +214,10 @@ def calibration(results: Results) -> Figure:
         )
         axes.set(xlim=(0, top), ylim=(0, top))
         axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
-        axes.set_title(wrap(model, {1: 45, 2: 30, 4: 30}.get(len(models), 18)))
-        if axes.get_subplotspec().is_first_col():
+        axes.set_title(wrap(model, 54 // across - 2))
+        if not place % across:
             axes.set_ylabel(_("Observed proportion"))
-        if panels.index(axes) >= len(panels) - axes.get_gridspec().ncols:
+        if place >= len(panels) - across:
             axes.set_xlabel(_("Predicted probability"))
     figure.suptitle(_(vocabulary.SAMPLES[sample]), x=0.01, ha="left", size=9.5)
     smooth = _("Smooth, with {interval}", interval=results.interval)

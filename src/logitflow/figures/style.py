@@ -70,11 +70,15 @@ def canvas(width: float, height: float) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
+def across(count: int) -> int:
+    """How many of so many panels go in a row."""
+    return 2 if count == 4 else min(max(count, 1), 3)
+
+
 def panels(
     count: int, columns: int, height: float, extra: float = 0.3, **shared: Any
 ) -> tuple[Figure, list[Axes]]:
     """A grid of `count` panels, each `height` inches tall."""
-    columns = min(2 if count == 4 else columns, count)
     rows = -(-count // columns)
     figure = canvas(WIDTH if columns > 1 else 4.6, rows * height + extra)
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)

@@ -1,5 +1,6 @@
 """Fit one model to the sample."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -73,7 +74,12 @@ class Fitted:
 
     def overdispersion(self) -> Test | None:
         counts = self.counts()
-        return counts and counts.overdispersion(self.leverage)
+        return counts.overdispersion(self.leverage) if counts else None
+
+
+def one_by_one(models: Mapping[str, Fitted]) -> Iterator[tuple[str, Fitted]]:
+    """Copies, whose cached rows are let go before the next model's are computed."""
+    return ((name, replace(fitted)) for name, fitted in models.items())
 
 
 def fit_model(sample: Sample, spec: Spec) -> Fitted:

@@ -84,7 +84,7 @@ class Model:
         return -2 * self.summary.log_lik + penalty * (self.fit.rank + self.family.has_dispersion)
 
     def predict(self, source: Source, level: float | None = None) -> dict[str, Array]:
-        """Every row's mean, and its interval if a level is given; NaN where a predictor is missing."""
+        """Every row's mean, with an interval if there is a level; NaN if a predictor is missing."""
         columns = self.design.formula.columns
         frame, rows, _ = self.recipe.load(source, columns)
         complete = np.ones(rows, bool)

@@ -4,6 +4,7 @@ import json
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _COVARIANCES = ("covariance", "overdispersed")
 
 
 def write_model(model: Model, path: str | Path) -> None:
-    header = {"format_version": FORMAT_VERSION}
+    header: dict[str, Any] = {"format_version": FORMAT_VERSION}
     header |= {name: asdict(getattr(model, name)) for name in _SECTIONS}
     arrays = {name: getattr(model.fit, name) for name in (*_FIT_ARRAYS, "deviance", "iterations")}
     for name in _COVARIANCES:
@@ -42,16 +43,11 @@ def read_model(path: str | Path) -> Model:
         raise Refusal(f"{path} is not a model saved by logitflow.") from None
     if version > FORMAT_VERSION:
         raise Refusal(f"{path} has format {version}, from a later logitflow. Upgrade to open it.")
-    return Model(
-        **{name: section(**header[name]) for name, section in _SECTIONS.items()},
-        **{
-            name: Covariance(arrays[f"{name}_root"], float(arrays[f"{name}_df"]))
-            for name in _COVARIANCES
-            if f"{name}_root" in arrays
-        },
-        fit=Fit(
-            **{name: arrays[name] for name in _FIT_ARRAYS},
-            deviance=float(arrays["deviance"]),
-            iterations=int(arrays["iterations"]),
-        ),
+    parts: dict[str, Any] = {name: section(**header[name]) for name, section in _SECTIONS.items()}
+    for name in (name for name in _COVARIANCES if f"{name}_root" in arrays):
+        parts[name] = Covariance(arrays[f"{name}_root"], float(arrays[f"{name}_df"]))
+    deviance, iterations = float(arrays["deviance"]), int(arrays["iterations"])
+    fit = Fit(
+        **{name: arrays[name] for name in _FIT_ARRAYS}, deviance=deviance, iterations=iterations
     )
+    return Model(**parts, fit=fit)

@@ -1,10 +1,10 @@
-"""A script's inputs and outputs. Imports wait until they are needed, since every job pays for them."""
+"""A script's inputs and outputs. Imports wait until needed, since every job pays for them."""
 
 import gc
 import json
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
@@ -13,7 +13,7 @@ from logitflow.analysis.tables import COLUMNS, write_bundle, write_csv
 from logitflow.errors import Refusal, UnknownColumn
 
 if TYPE_CHECKING:
-    from logitflow.analysis.crossvalidation import Arrays
+    from logitflow.analysis.refitting import Arrays
     from logitflow.data.sample import Sample
     from logitflow.model.fitting import Fitted
     from logitflow.model.model import Model
@@ -41,7 +41,7 @@ class Job:
         for draft, final in self._drafts.items():
             draft.unlink(missing_ok=True) if error else draft.replace(final)
         if isinstance(error, Refusal):
-            # The workflow prints it last, where it is seen, also when the job ran on another machine.
+            # The workflow prints it last, where it is seen, even if the job ran elsewhere.
             column = error.name if isinstance(error, UnknownColumn) else None
             self._log.write_text(f"{error}\n", encoding="utf-8")
             self._log.with_suffix(REFUSAL_SUFFIX).write_text(json.dumps([str(error), column]))
@@ -79,18 +79,17 @@ class Job:
         with self.output("arrays").open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
 
-    def arrays(self, kind: str) -> dict[str, "Arrays"]:
-        """Each model's shards, joined."""
+    def arrays(self, kind: str) -> Callable[[str], "Arrays"]:
+        """Reads a model's shards, joined, when they are asked for."""
         import numpy as np
 
-        from logitflow.analysis.crossvalidation import join
+        from logitflow.analysis.refitting import join
 
         paths, names = self.input[kind], self["models"]
         each = len(paths) // len(names)
-        return {
-            name: join([dict(np.load(path)) for path in paths[index * each : (index + 1) * each]])
-            for index, name in enumerate(names)
-        }
+        return lambda name: join(
+            [np.load(path) for path in paths[names.index(name) * each :][:each]]
+        )
 
     def sample(self, predictors: Iterable[str] | None = None) -> "Sample":
         from logitflow.data.storage import read_sample

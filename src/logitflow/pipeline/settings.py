@@ -63,7 +63,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         case "score":
             return common | {"data": of_file(files["predict.path"])}
         case "draw":
-            shown = {
+            shown: dict[str, Any] = {
                 "language": True,
                 "data": {"labels"},
                 "outcome": True,
@@ -82,7 +82,7 @@ def data_files(study: Study) -> dict[str, str]:
     files = {
         "data.path": study.data.path,
         "validation.test_data": study.validation.test_data,
-        "predict.path": study.predict and study.predict.path,
+        "predict.path": study.predict.path if study.predict else None,
     }
     return {key: path for key, path in files.items() if path is not None}
 

@@ -1,4 +1,4 @@
-"""A first config for a user's file: one that runs as it is, and lists the columns to choose from."""
+"""A first config for a user's file: it runs as it is, and lists the columns to choose from."""
 
 import json
 import re
@@ -36,7 +36,7 @@ def starter_config(
         min(sample.y.sum(), len(sample) - sample.y.sum()) if family == "binomial" else len(sample)
     )
 
-    chosen, complete, room = [], ~is_missing(y), max(size / 10, 1)
+    chosen, complete, room = list[str](), ~is_missing(y), max(size / 10, 1)
     for name, column in columns.items():
         rows = complete & ~is_missing(column)
         cost = _parameters(name, column[rows])

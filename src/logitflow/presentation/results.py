@@ -64,7 +64,7 @@ class Results:
 
     @cached_property
     def nested_tests(self) -> dict[tuple[str, str], Row]:
-        """By smaller and larger model. Where a pair has two tests, the later is the one to trust."""
+        """By smaller and larger model. Of a pair's two tests, the later is the one to trust."""
         return {(row["smaller"], row["larger"]): row for row in self.rows("nested_tests")}
 
     @cached_property

@@ -1,10 +1,11 @@
 """What a reader should know before trusting the findings."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from logitflow.presentation import vocabulary
 from logitflow.presentation.results import Results
-from logitflow.report.findings import SIGNIFICANT
+from logitflow.report.verdict import SIGNIFICANT
 from logitflow.syntax.parser import parse
 
 # Conventional rules of thumb
@@ -24,14 +25,15 @@ def _of_the_data(results: Results) -> Iterator[str]:
     _, steps = results.language, results.account["steps"]
     losses = [
         (before["rows"] - step["rows"], step["column"])
-        for before, step in zip(steps, steps[1:], strict=False)
+        for before, step in pairwise(steps)
         if step["step"] == "missing"
     ]
     lost = sum(count for count, __ in losses)
     if (share := lost / (lost + steps[-1]["rows"])) > _LOST_SHARE:
         worst = _.quote(results.label(max(losses)[1]))
         yield _(
-            "{count} rows ({share}) were left out for missing values, most of them in {column}. If they differ from the rest, the results may be biased.",
+            "{count} rows ({share}) were left out for missing values, most of them in {column}. "
+            "If they differ from the rest, the results may be biased.",
             count=_.count(lost),
             share=_.percent(share),
             column=worst,
@@ -39,7 +41,8 @@ def _of_the_data(results: Results) -> Iterator[str]:
     for column, codes in results.account["labelled_numbers"].items():
         named = _.join(f"{code} ({label})" for code, label in codes.items())
         yield _(
-            "{column} is analysed as a number, but the file labels its values {codes}. If any means no answer, list it under data.missing.",
+            "{column} is analysed as a number, but the file labels its values {codes}. If any "
+            "means no answer, list it under data.missing.",
             column=_.quote(column),
             codes=named,
         )
@@ -67,7 +70,8 @@ def _of_a_model(results: Results, model: str) -> Iterator[str]:
 
     if names := having("separated"):
         yield _(
-            "there is no finite estimate for {terms}, because some rows are predicted perfectly (separation). For finite estimates, use method: firth.",
+            "there is no finite estimate for {terms}, because some rows are predicted perfectly "
+            "(separation). For finite estimates, use method: firth.",
             terms=names,
         )
     if names := having("aliased"):
@@ -79,11 +83,13 @@ def _of_a_model(results: Results, model: str) -> Iterator[str]:
         return  # a baseline is not expected to fit
     if outline["overdispersed"]:
         yield _(
-            "the counts vary more than the model allows (overdispersion), so its own errors are too narrow. This report's findings use robust errors."
+            "the counts vary more than the model allows (overdispersion), so its own errors are "
+            "too narrow. This report's findings use robust errors."
         )
     elif (test := results.fit_test(model)) and test["p_value"] < SIGNIFICANT:
         yield _(
-            "it does not fit the data well ({test}, {p}). A term, an interaction or a curve may be missing.",
+            "it does not fit the data well ({test}, {p}). A term, an interaction or a curve may "
+            "be missing.",
             test=_(vocabulary.TESTS[test["test"]]),
             p=_.p_phrase(test["p_value"]),
         )
@@ -103,18 +109,21 @@ def _of_a_model(results: Results, model: str) -> Iterator[str]:
         )
     if names := _.join(_.quote(results.expression(term)) for term in _inflated(results, model)):
         yield _(
-            "other terms nearly determine {terms} (variance inflation above 10), so separate effects are imprecise.",
+            "other terms nearly determine {terms} (variance inflation above 10), so separate "
+            "effects are imprecise.",
             terms=names,
         )
     if (cook := results.row("pictures", model=model)["influence"]["largest_cook"]) > _COOK:
         yield _(
-            "at least one row has great influence (Cook's distance {value}). predictions.csv shows which.",
+            "at least one row has great influence (Cook's distance {value}). predictions.csv "
+            "shows which.",
             value=_.number(cook),
         )
     for row in results.rows("resampling", model=model):
         if any(row[key] for key in ("separated", "lost_level", "one_class", "not_converged")):
             yield _(
-                "some folds or replicates needed a special rule. The section on validation counts them."
+                "some folds or replicates needed a special rule. The section on validation "
+                "counts them."
             )
             break
 

@@ -17,7 +17,10 @@ from logitflow.report.grid import Grid
 from logitflow.report.paper_tables import side_by_side, table_one
 
 _FIRST_COLUMN = 0.28  # of the text's width
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma sigma tau upsilon phi chi psi omega"
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
+    "sigma tau upsilon phi chi psi omega"
+)
 _MATH = {
     "−": "-",
     "∞": r"\infty",
@@ -85,11 +88,12 @@ def _latex_table(grid: Grid) -> list[str]:
     def line(cells: list[str]) -> str:
         return " & ".join(map(escaped, cells)) + r" \\"
 
-    widths = _widths(grid)
-    columns = "".join(
-        rf">{{\{'centering' if at else 'raggedright'}\arraybackslash}}p{{\dimexpr{width:.3f}\linewidth-2\tabcolsep}}"
-        for at, width in enumerate(widths)
-    )
+    def paragraph(share: float) -> str:
+        return rf"p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep}}"
+
+    first, *rest = widths = _widths(grid)
+    columns = r">{\raggedright\arraybackslash}" + paragraph(first)
+    columns += "".join(r">{\centering\arraybackslash}" + paragraph(width) for width in rest)
     head = [r"\toprule", line(grid.header), r"\midrule"]
     lines = [
         r"{\small\setlength{\tabcolsep}{3pt}",
@@ -105,10 +109,8 @@ def _latex_table(grid: Grid) -> list[str]:
         lines.append(r"\quad " * (at in grid.indented) + line(row) + "*" * joined)
     lines.append(r"\bottomrule")
     if grid.notes:
-        width = rf"\dimexpr{sum(widths):.3f}\linewidth-2\tabcolsep"
-        lines.append(
-            rf"\multicolumn{{{len(widths)}}}{{p{{{width}}}}}{{\footnotesize {escaped(' '.join(grid.notes))}}} \\"
-        )
+        notes = rf"\footnotesize {escaped(' '.join(grid.notes))}"
+        lines.append(rf"\multicolumn{{{len(widths)}}}{{{paragraph(sum(widths))}}}{{{notes}}} \\")
     return [*lines, r"\end{longtable}}"]
 
 

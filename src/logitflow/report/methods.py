@@ -18,7 +18,8 @@ def methods(results: Results, version: str) -> str:
 def _estimation(results: Results) -> Iterator[str]:
     _, models = results.language, results.models
     yield _(
-        "We modelled {outcome} with generalised linear models of the {family} family ({link} link).",
+        "We modelled {outcome} with generalised linear models of the {family} family ({link} "
+        "link).",
         outcome=_.quote(results.outcome_label),
         family=_(vocabulary.FAMILIES[results.outcome["family"]]),
         link=" / ".join(
@@ -66,12 +67,14 @@ def _errors(results: Results) -> Iterator[str]:
         _.quote(name) for name, model in results.models.items() if model["overdispersed"]
     ]:
         yield _(
-            "Dean's score test showed overdispersion in {models}, for which we report robust errors.",
+            "Dean's score test showed overdispersion in {models}, for which we report robust "
+            "errors.",
             models=_.join(dispersed, len(dispersed)),
         )
     if study["inference"]["intervals"] == "profile":
         yield _(
-            "Intervals ({interval}) and p-values of maximum-likelihood coefficients come from the profile likelihood.",
+            "Intervals ({interval}) and p-values of maximum-likelihood coefficients come from "
+            "the profile likelihood.",
             interval=results.interval,
         )
     else:
@@ -104,7 +107,8 @@ def _validation(results: Results) -> Iterator[str]:
         )
     elif folds:
         yield _(
-            "We used {folds}-fold cross-validation, stratified by the outcome, with the same folds for all models.",
+            "We used {folds}-fold cross-validation, stratified by the outcome, with the same "
+            "folds for all models.",
             folds=folds,
         )
         if study["design"]["cluster"]:
@@ -113,7 +117,8 @@ def _validation(results: Results) -> Iterator[str]:
             yield _("It was repeated {count} times.", count=validation["repeats"])
     if replicates := study["inference"]["bootstrap"]:
         yield _(
-            "{count} bootstrap replicates gave percentile intervals and Harrell's correction for optimism.",
+            "{count} bootstrap replicates gave percentile intervals and Harrell's correction "
+            "for optimism.",
             count=_.count(replicates),
         )
         if results.is_robust:

@@ -15,9 +15,10 @@ from PIL import Image
 
 from logitflow.presentation import vocabulary
 from logitflow.presentation.results import Results
-from logitflow.report import findings, paper_tables, tables
+from logitflow.report import findings, fit_tables, paper_tables, prediction_tables
 from logitflow.report.attention import attention
 from logitflow.report.methods import methods
+from logitflow.report.verdict import favoured
 
 _LIBRARIES = ("logitflow", "snakemake", "numpy", "scipy", "pyarrow", "matplotlib")
 _SCREEN_DPI, _WIDEST_PIXELS = 112, 1_600
@@ -35,12 +36,13 @@ def write_page(
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    _, verdict = results.language, findings.verdict(results)
+    _, verdict = results.language, favoured(results)
     versions = {name: version(name) for name in _LIBRARIES} | {"Python": platform.python_version()}
     pages.globals.update(
         _=_,
         results=results,
-        tables=tables,
+        fit_tables=fit_tables,
+        prediction_tables=prediction_tables,
         paper_tables=paper_tables,
         vocabulary=vocabulary,
         picture=lambda kind, model=None: (
@@ -94,7 +96,8 @@ def _explorer(results: Results) -> list[dict[str, Any]]:
                 "counts": [counts[at] for at in changes],
                 "rules": [
                     [
-                        f"{results.language(vocabulary.RULES[rule['rule']])}: {results.language.short(rule['threshold'])}",
+                        f"{results.language(vocabulary.RULES[rule['rule']])}: "
+                        f"{results.language.short(rule['threshold'])}",
                         rule["threshold"],
                     ]
                     for rule in rules

@@ -27,6 +27,15 @@ def number_groups(keys: Array, size: int) -> tuple[Array, Array]:
     return np.flatnonzero(seen), keys if seen.all() else (np.cumsum(seen) - 1).take(keys)
 
 
+def triangular_factor(matrix: Array) -> Array:
+    """R of the QR decomposition."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def spanning(ends: Array, points: int) -> Array:
+    return np.linspace(ends[0], ends[-1], points)
+
+
 def evenly(count: int, most: int) -> Array:
     """At most `most` indices spread over range(count), the first and last included."""
     return np.arange(count) if count <= most else np.linspace(0, count - 1, most).astype(np.intp)

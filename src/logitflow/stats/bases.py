@@ -33,7 +33,7 @@ def natural_splines(x: Array, knots: list[float], boundary: list[float]) -> list
     curvature = BSpline(sequence, splines, 3)(boundary, nu=2)
     straight_ended = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
     basis = BSpline(sequence, splines @ straight_ended, 3)
-    inside = np.clip(x, *boundary)
+    inside = np.clip(x, boundary[0], boundary[1])
     values, beyond = basis(inside), inside != x
     values[beyond] += basis(inside[beyond], nu=1) * (x - inside)[beyond, None]
     return list(np.ascontiguousarray(values.T))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logitflow.stats.arrays import Array, pilot_rows
+from logitflow.stats.arrays import Array, pilot_rows, triangular_factor
 from logitflow.stats.matrix import Matrix
 
 _PILOT_ROWS = 8_192
@@ -76,7 +76,7 @@ def null_space(x: Matrix, used: Array, basis: Basis) -> Array:
     aliased = np.flatnonzero(~basis.kept)
     if not len(aliased):
         return np.zeros((0, x.width))
-    null = -np.array(list(regress(basis, used, map(x.column, aliased))))
+    null = -np.array(list(regress(basis, used, map(x.column, aliased.tolist()))))
     null[np.arange(len(aliased)), aliased] = 1
     reach = np.abs(null) * _scale(x)
     return np.where(reach > 1e-10 * reach.max(axis=1, keepdims=True), null, 0)
@@ -119,7 +119,7 @@ def _orthogonal(x: Matrix, used: Array) -> tuple[Array, Matrix]:
     """QR of the dense columns, which keeps the digits that X'X would square away."""
     triangle = np.zeros((0, len(x.dense)))
     for block in x.blocks():
-        triangle = np.linalg.qr(np.vstack([triangle, block.dense.T[used[block.rows]]]), mode="r")
+        triangle = triangular_factor(np.vstack([triangle, block.dense.T[used[block.rows]]]))
     shift = 0 if x.centre is None else used.sum() * x.centre**2
     floors = _ALIASED * np.sqrt((triangle**2).sum(axis=0) + shift)
     kept = np.ones(x.width, bool)
@@ -127,7 +127,7 @@ def _orthogonal(x: Matrix, used: Array) -> tuple[Array, Matrix]:
 
     def rotated() -> Matrix:
         dense = kept[x.dense_at]
-        rotation = np.linalg.inv(np.linalg.qr(triangle[:, dense], mode="r"))
+        rotation = np.linalg.inv(triangular_factor(triangle[:, dense]))
         centre = None if x.centre is None else x.centre[dense]
         return replace(x.select(kept), centre=centre, rotation=rotation)
 

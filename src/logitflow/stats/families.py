@@ -23,6 +23,11 @@ class Family:
     canonical_link: ClassVar[str]
     has_dispersion: ClassVar[bool] = False
 
+    @property
+    def is_canonical(self) -> bool:
+        """Fisher scoring is then Newton's method."""
+        return self.link.name == self.canonical_link
+
     def variance(self, mean: Array) -> Array:
         raise NotImplementedError
 

@@ -115,7 +115,7 @@ def _solve(
     working, family = replace(problem, x=basis.matrix), problem.family
     guess, hint = _guess(working, basis.scale) if start is None else (basis.express(start), None)
     # After a step of 2e-6 Newton's error is about 1e-12; with another link it falls only linearly.
-    newton = family.link.name == family.canonical_link and not problem.firth
+    newton = family.is_canonical and not problem.firth
     usual = 1e-10 if problem.x.rows < LARGE else 2e-6 if newton else 1e-8
     flat = np.zeros(problem.x.width)
     if problem.x.intercept and basis.rank:
@@ -148,7 +148,7 @@ def _subsample(problem: Problem, size: int) -> Problem:
     rows, nonzero = problem.x.rows, problem.y != 0
     rare = nonzero if 2 * np.count_nonzero(nonzero) < rows else ~nonzero
     groups = [(pilot_rows(rows, size), rows)]
-    if 0 < (count := np.count_nonzero(rare)) < rows / 8:
+    if 0 < (count := int(np.count_nonzero(rare))) < rows / 8:
         common = pilot_rows(rows, size // 2)
         groups = [
             (np.flatnonzero(rare)[evenly(count, size // 2)], count),

@@ -12,7 +12,7 @@ from itertools import combinations, pairwise, starmap
 
 import numpy as np
 
-from logitflow.stats.arrays import Array, group_sums
+from logitflow.stats.arrays import Array, group_sums, triangular_factor
 from logitflow.threads import spread
 
 _BLOCK_ROWS = 32_000
@@ -166,7 +166,7 @@ class Matrix:
     def quadratic(self, root: Array) -> Array:
         """Each row's x'RR'x. Going through the root R keeps the digits of raw powers."""
         dense = root[..., self.dense_at, :]
-        folded = np.linalg.qr(dense.mT, mode="r")
+        folded = triangular_factor(dense.mT)
         parts = [np.where((part.at < 0)[:, None], 0, root[..., part.at, :]) for part in self.coded]
         own, mixed = [(part**2).sum(-1) for part in parts], [dense @ part.mT for part in parts]
         pairs = {(a, b): parts[a] @ parts[b].mT for a, b in combinations(range(len(parts)), 2)}

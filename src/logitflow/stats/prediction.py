@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from logitflow.stats import glm
-from logitflow.stats.arrays import Array, number_groups, quantiles
+from logitflow.stats.arrays import Array, number_groups, quantiles, spanning
 from logitflow.stats.families import Family, family_named
 from logitflow.stats.inference import critical_value
 from logitflow.stats.matrix import Coded, Matrix
@@ -93,7 +93,7 @@ def calibration_slopes(y: Array, logits: Array, weights: Array) -> Array:
 def calibration_curve(
     y: Array, logits: Array, weights: Array, level: float, design_effect: float = 1
 ) -> dict[str, Array] | None:
-    """Observed against predicted risk: a logistic fit to a restricted cubic spline, with its band."""
+    """Observed against predicted risk: a restricted cubic spline of the log-odds, with a band."""
     # Fine bins of the log-odds stand in for the rows, however many there are.
     keys = np.rint((np.clip(logits, -25, 25) + 25) * 200).astype(np.intp)
     filled, bins = number_groups(keys, 10_001)
@@ -103,7 +103,7 @@ def calibration_curve(
     if count < 2:
         return None
     counts = totals * 1e6 / totals.sum()
-    grid = np.linspace(*quantiles(centres, np.array([0.005, 0.995]), counts), 60)
+    grid = spanning(quantiles(centres, np.array([0.005, 0.995]), counts), 60)
     knots = np.unique(quantiles(centres, np.array([0.05, 0.35, 0.65, 0.95]), counts))
     outcomes, split = (
         np.repeat([1.0, 0.0], count),

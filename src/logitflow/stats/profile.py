@@ -23,8 +23,7 @@ def constrained_deviance(
     if not full.direction.any():  # start from the quadratic approximation's answer
         move = np.linalg.lstsq(full.root[dropped], value - full.beta[dropped])[0]
         # A deviance's error is the cube of the last step, so many rows can stop sooner.
-        canonical = problem.family.link.name == problem.family.canonical_link
-        tolerance = 2e-4 if canonical and problem.x.rows >= LARGE else None
+        tolerance = 2e-4 if problem.family.is_canonical and problem.x.rows >= LARGE else None
         try:
             return glm.fit(reduced, (full.beta + full.root @ move)[keep], tolerance).deviance
         except glm.NotConverged:

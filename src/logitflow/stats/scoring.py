@@ -83,7 +83,7 @@ def maximise(
     deviance, size, gain = np.full((3, members), np.inf)
     root, bulk = np.zeros((members, width, width)), np.zeros(members)
     iterations, converged = np.zeros(members, int), np.zeros(members, bool)
-    active = np.arange(members)
+    active, sluggish, brake = np.arange(members), False, np.ones(members)
     unit = 1.0 if problem.family.link.logarithmic else np.abs(start * scale).max(initial=1e-300)
     scale = scale / unit
     if hint is not None:
@@ -109,10 +109,13 @@ def maximise(
         if problem.firth:
             adjustment, added = _firth(problem, batch, beta[moving], metric)
             score, metric = score + adjustment, _inverse_root(curvature + added)
+        elif sluggish and len(moving):
+            metric = _inverse_root(_observed_information(problem, batch, beta[moving]))
         step = _step(metric, score)
         length, promise = _size(step, scale), (step * score).sum(axis=1)
         if problem.firth:  # there is no deviance to halve against
-            step /= np.maximum(length / 3, 1)[:, None]
+            brake[moving] *= np.where((iteration > 10) & (length > size[moving]), 1.3, 1)
+            step /= np.maximum(length / 3, np.minimum(brake[moving], 20))[:, None]
         beta[moving] += step
 
         done = (length < tolerance) | ((length < 1e-6) & (length >= size[moving]))  # noise
@@ -124,6 +127,12 @@ def maximise(
                 problem, batch, beta[moving], metric, scale, length, tolerance
             )
             done |= rough_information & (left < tolerance)
+        # With another link, a few ill-fitted rows can make scoring zigzag; Newton's steps do not.
+        sluggish |= (
+            iteration > 6
+            and not problem.family.is_canonical
+            and bool((length > size[moving] / 2).any())
+        )
         size[moving], gain[moving], converged[moving] = length, promise, done
 
         hopeless = _size(beta[worse] - accepted[worse], scale) < 1e-14
@@ -193,6 +202,24 @@ def _coast(
         beta, left, size = beta + step, 1.5 * length**2 / np.maximum(size, 1e-300), length
         if (left < tolerance).all():
             return beta, left
+
+
+def _observed_information(problem: Problem, weights: Array, beta: Array) -> Array:
+    """From the score's own slope, floored so that the matrix stays positive."""
+
+    def task(block: Block) -> list[Array]:
+        y, eta = problem.y[block.rows], _linear(problem, block, beta)
+        nudge = 1e-6 * (np.abs(eta) + problem.family.link.logarithmic)
+        with np.errstate(all="ignore"):
+            (below, expected), (above, _) = (
+                problem.family.scoring(y, eta + side * nudge) for side in (-1, 1)
+            )
+            observed = np.fmax((below - above) / (2 * nudge), expected / 100)
+        return block.gram(
+            np.where(weights[:, block.rows] > 0, observed, 0) * weights[:, block.rows]
+        )
+
+    return problem.x.assemble(problem.x.total(task))
 
 
 def _firth(problem: Problem, weights: Array, beta: Array, root: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from logitflow.data.columns import Categories, Column, logical
-from logitflow.data.readers.source import Options, Source
+from logitflow.data.readers.source import Options, Source, spell_cell
 
 
 def open_frame(frame: pd.DataFrame) -> Source:
@@ -17,17 +17,11 @@ def open_frame(frame: pd.DataFrame) -> Source:
 def from_series(series: pd.Series) -> Column:
     kind = series.dtype
     if isinstance(kind, pd.CategoricalDtype):
-        values = series.array
-        assert isinstance(values, pd.Categorical)
         levels = kind.categories.tolist()
-        numbers = (float(each) if isinstance(each, int | float) else np.nan for each in levels)
-        words = (
-            str(each).upper()
-            if isinstance(each, bool)
-            else str(each).removesuffix(".0" * isinstance(each, float))
-            for each in levels
+        meanings = (float(each) if isinstance(each, int | float) else np.nan for each in levels)
+        return Categories(
+            series.cat.codes.to_numpy(), tuple(map(spell_cell, levels)), tuple(meanings), "factor"
         )
-        return Categories(values.codes, tuple(words), tuple(numbers), "factor")
     if kind.kind == "b":
         return logical(series.to_numpy(bool, na_value=False), series.isna().to_numpy())
     if kind.kind in "iuf":
@@ -41,7 +35,7 @@ def from_series(series: pd.Series) -> Column:
         ):  # else they are codes
             return numbers
     codes, distinct = pd.factorize(series)
-    return Categories.of(codes, (str(each).removesuffix(" 00:00:00") for each in distinct), "text")
+    return Categories.of(codes, map(spell_cell, distinct), "text")
 
 
 def open_labelled(path: Path, options: Options) -> Source:

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import charset_normalizer
@@ -37,13 +38,14 @@ class Layout:
 
 
 def encoding_of(content: bytes) -> str:
+    """The first that fits. Windows-1252 fits nearly anything, so it comes last."""
     usual = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=usual, threshold=float("inf")
-    ).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(
+        content, cp_isolation=usual, threshold=inf, preemptive_behaviour=False
+    )
+    if not matches:
         raise Refusal("this is not text in UTF-8, UTF-16 or Windows-1252. Set data.encoding.")
-    return match.encoding
+    return min((name for match in matches for name in match.could_be_from_charset), key=usual.index)
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Any:

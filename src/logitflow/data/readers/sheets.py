@@ -15,6 +15,7 @@ from logitflow.data.readers.source import (
     find_header,
     is_blank,
     is_note,
+    spell_cell,
 )
 from logitflow.errors import Refusal, quoted, suggestion
 
@@ -42,11 +43,12 @@ def open_sheet(path: Path, options: Options) -> Source:
 
 def _choose(workbook: CalamineWorkbook, sheet: str | None) -> Rows:
     names = workbook.sheet_names
-    if sheet is not None:
-        if sheet not in names:
-            raise Refusal(f"there is no sheet '{sheet}'. {suggestion(sheet, names)}")
-        return workbook.get_sheet_by_name(sheet).to_python()
-    sheets = {name: workbook.get_sheet_by_name(name).to_python() for name in names}
+    if sheet is not None and sheet not in names:
+        raise Refusal(f"there is no sheet '{sheet}'. {suggestion(sheet, names)}")
+    sheets = {
+        name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        for name in ([sheet] if sheet else names)
+    }
     tables = [name for name, rows in sheets.items() if _holds_a_table(rows)]
     if len(tables) > 1:
         raise Refusal(f"several sheets hold data: {quoted(tables)}. Name one in data.sheet.")
@@ -57,14 +59,8 @@ def _holds_a_table(rows: Rows) -> bool:
     return sum(len(row) - row.count("") > 1 for row in rows[:HEADER_SEARCH]) > 1
 
 
-def _text(cell: Any) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
 def _texts(row: list[Any]) -> list[str]:
-    return list(map(_text, row))
+    return list(map(spell_cell, row))
 
 
 def _column(cells: list[Any], decimal: str | None) -> Column:

@@ -50,6 +50,13 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
     return best, ranks[best][0]
 
 
+def spell_cell(cell: object) -> str:
+    """A typed cell, as a text file would have it."""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return str(cell).removesuffix(".0" if isinstance(cell, float) else " 00:00:00")
+
+
 def is_blank(row: Sequence[str]) -> bool:
     return not "".join(row).strip()
 

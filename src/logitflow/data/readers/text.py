@@ -125,7 +125,7 @@ class _File:
         lines, quotes, tail = 0, False, b""
         with pa.input_stream(self.path) as stream:
             while chunk := stream.read(_CHUNK):
-                lines += np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n"))
+                lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
                 quotes, tail = quotes or b'"' in chunk, (tail + chunk[-8192:])[-8192:]
         ending = tail.decode(self.encoding, "replace").splitlines()
         rows = [row for row in split_rows(ending, layout.separator) if not is_blank(row)]
