@@ -17,23 +17,23 @@ report: "workflow/captions/workflow.rst"
 
 
 rule all:
+    """Everything that the config asks for."""
     input:
         plan.products,
-    """Everything that the config asks for."""
     localrule: True
 
 
 rule tables:
+    """The CSV tables alone."""
     input:
         plan.tables,
-    """The CSV tables alone."""
     localrule: True
 
 
 rule figures:
+    """The figures alone."""
     input:
         plan.figures,
-    """The figures alone."""
     localrule: True
 
 
@@ -45,9 +45,8 @@ include: "workflow/rules/present.smk"
 
 
 onstart:
-    if (
-        workflow.local_exec
-    ):  # its limit on jobs per second has a timer that delays the exit by 1 s
+    if workflow.local_exec:
+        # Its limit on jobs per second has a timer, which would delay the exit by a second.
         workflow.scheduler.job_rate_limiter = None
     try:
         housekeeping.begin(plan)

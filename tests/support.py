@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from logitflow.data.cleaning import clean, clean_file
 from logitflow.data.readers.frames import open_frame
@@ -115,3 +116,11 @@ class Study:
     @property
     def report(self):
         return (self.results / "report.html").read_text(encoding="utf-8")
+
+
+def program(*names):
+    """A program's path. Without it the test is skipped, except in CI, which installs it."""
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return path

@@ -28,6 +28,7 @@ rule draw:
 
 
 rule write_report:
+    """Write the report, and the manuscript's tables."""
     input:
         bundles=plan.bundles,
         pictures=plan.pictures,
@@ -39,7 +40,6 @@ rule write_report:
         html=report(plan.report, "../captions/report.rst", "Report", labels={"format": "html"}),
     log:
         plan.log("write_report"),
-    """Write the report, and the manuscript's tables."""
     localrule: True
     params:
         settings=settings("write_report"),

@@ -1,0 +1,17 @@
+"""The examples run, and their reports say what their data is known to show."""
+
+import pytest
+from support import ROOT
+
+FINDINGS = {
+    "clinical": ["On the test data, “full” has an AUC of 0.858", "profile likelihood"],
+    "survey": ["5,696 of the 8,591 rows", "31 clusters and 15 strata", "AIC does not apply"],
+    "poisson": ["34 of the 40 rows", "rate ratio 1.47", "overdispersion"],
+}
+
+
+@pytest.mark.parametrize("name", FINDINGS)
+def test_example(study, name):
+    study.copy_from(ROOT / "examples" / name).run()
+    for finding in FINDINGS[name]:
+        assert finding in study.report

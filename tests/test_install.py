@@ -1,0 +1,95 @@
+"""`logitflow init`, and the package installed outside the checkout."""
+
+import shutil
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import DATA, ROOT, Study, program
+
+from logitflow.cli import main
+from logitflow.config.loader import load_study
+
+SHIPPED = [
+    "src",
+    "workflow",
+    "profiles",
+    "config",
+    "data",
+    "Snakefile",
+    "pyproject.toml",
+    "README.md",
+    "LICENSE",
+]
+
+
+def run(*command, folder):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_package_runs_a_study(tmp_path, origin):
+    (source := tmp_path / "source").mkdir()
+    for name in SHIPPED:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    run(sys.executable, "-m", "venv", "--without-pip", "env", folder=tmp_path)
+    python = tmp_path / "env/bin/python"
+    # It borrows the dependencies, so nothing is downloaded.
+    packages = next(tmp_path.glob("env/lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    pip = [python, "-m", "pip"]
+    offline = ["--no-deps", "--no-build-isolation", "--no-index"]
+    if origin == "wheel":
+        run(*pip, "wheel", *offline, source, folder=tmp_path)
+        target = next(tmp_path.glob("*.whl"))
+    else:
+        git = [program("git"), "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+        for step in (["init"], ["add", "."], ["commit", "--message", "Test"]):
+            run(*git, *step, folder=source)
+        target = f"git+{source.as_uri()}"
+    run(*pip, "install", "--ignore-installed", *offline, target, folder=tmp_path)
+    shutil.rmtree(source)
+    assert Path(
+        run(python, "-c", "import logitflow; print(logitflow.__file__)", folder=tmp_path)
+    ).is_relative_to(packages)
+
+    DATA.assign(y=DATA["y"].map({0: "No", 1: "Yes"}))[["y", "x", "a"]].to_excel(
+        tmp_path / "my data.xlsx", index=False
+    )
+    own = ["--data", "my data.xlsx", "--outcome", "y", "--event", "yes"] if origin == "git" else []
+    run(tmp_path / "env/bin/logitflow", "init", "study", *own, folder=tmp_path)
+    run(python, "-m", "snakemake", folder=tmp_path / "study")
+    assert ("The event is “Yes”" if own else "642.28") in Study(tmp_path / "study").report
+
+
+def test_a_starter_config_lists_columns_and_picks_safe_ones(tmp_path):
+    data = DATA[["y", "g", "x", "a"]].rename(columns={"y": "bajo peso", "x": "edad (años)"})
+    data.assign(id=range(len(data)), same=1).to_csv(tmp_path / "d.csv", index=False)
+    main(["init", str(tmp_path), "--data", str(tmp_path / "d.csv"), "--outcome", "bajo peso"])
+    study = load_study([config := tmp_path / "config/config.yaml"])
+    assert study.data.path == "d.csv"
+    assert study.formulas["first"] == "`bajo peso` ~ `edad (años)` + a"
+    assert "#   a: categories 'low', 'Mid', 'top'" in config.read_text()
+
+
+def test_init_never_overwrites_and_never_guesses_the_event(tmp_path):
+    (tmp_path / "Snakefile").write_text("mine")
+    with pytest.raises(SystemExit, match="nothing is overwritten"):
+        main(["init", str(tmp_path)])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    with pytest.raises(SystemExit, match="--event"):
+        main(
+            [
+                "init",
+                str(tmp_path / "new"),
+                "--data",
+                str(ROOT / "tests/reference/data.csv"),
+                "--outcome",
+                "b",
+            ]
+        )
+    assert not (tmp_path / "new").exists()

@@ -1,0 +1,217 @@
+"""The report, the figures and the manuscript's tables."""
+
+import html
+import re
+import subprocess
+from itertools import combinations
+from string import Formatter
+from xml.etree import ElementTree
+
+import docx
+import pytest
+from babel.messages.extract import extract_from_dir
+from babel.messages.pofile import read_po
+from matplotlib.text import Text
+from playwright.sync_api import sync_playwright
+from support import DATA, ROOT, Study, program
+
+from logitflow.analysis.tables import read_bundles
+from logitflow.config.loader import load_study
+from logitflow.figures import drawings
+from logitflow.figures.drawing import draw
+from logitflow.presentation.results import Results
+
+AWKWARD = r"<b>$5 & 10%_{x}$ \ #~^</b>"
+LONG = "Self-rated health in the twelve months before the first interview"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = program("chromium", "chromium-browser", "google-chrome")
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"]
+        )
+
+
+@pytest.fixture(scope="module")
+def awkward_study(tmp_path_factory):
+    data = DATA.assign(a=DATA["a"].replace({"Mid": "=1+1", "top": f"z{AWKWARD}", "low": "-- ref"}))
+    study = Study(tmp_path_factory.mktemp("awkward"))
+    study.write(
+        f"""
+        title: '{AWKWARD}'
+        language: es
+        data: {{path: data.csv, labels: {{x: '{AWKWARD}', y: 'β ≥ 2'}}}}
+        outcome: {{column: y, labels: {{event: '_{AWKWARD}', other: '[no]'}}}}
+        models: {{'_a/b </script>': y ~ x + a}}
+        figures: {{formats: svg, dpi: 60}}
+    """,
+        data,
+    ).run()
+    return study
+
+
+def test_the_explorer_agrees_with_the_table(browser, default_study):
+    page, trouble = browser.new_page(), []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error.message))
+    page.on(
+        "request",
+        lambda request: (
+            request.is_navigation_request()
+            or request.url.startswith("data:")
+            or trouble.append(request.url)
+        ),
+    )
+    page.goto((default_study.results / "report.html").as_uri())
+    for model in ("rate", "quadratic"):
+        page.select_option("#explorer-model", model)
+        rows = default_study.table("classification", model=model, sample="apparent")
+        page.fill("#explorer-threshold", "0")
+        assert page.inner_text("[data-count=tp]") == "150"
+        for place, row in enumerate(rows.to_dict("records")):
+            if row["rule"] == "fixed":
+                page.fill("#explorer-threshold", str(row["threshold"]))
+            else:
+                page.locator("#explorer-rules button").nth(place).click()
+            for key in ("tp", "fp", "fn", "tn"):
+                assert int(page.inner_text(f"[data-count={key}]")) == row[key]
+            for key in (
+                "sensitivity",
+                "specificity",
+                "precision",
+                "accuracy",
+                "balanced_accuracy",
+                "f1",
+            ):
+                assert float(page.inner_text(f"[data-rate={key}]")) == pytest.approx(
+                    row[key], abs=5e-4
+                )
+            assert float(page.get_attribute("#explorer-point", "cy")) == pytest.approx(
+                100 - 100 * row["sensitivity"]
+            )
+    assert trouble == []
+
+
+def test_the_page_is_whole_on_a_phone_without_javascript(browser, default_study):
+    page = browser.new_page(java_script_enabled=False, viewport={"width": 360, "height": 700})
+    page.goto((default_study.results / "report.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert not page.is_visible("#explorer")
+    assert page.locator("img").count() == len(default_study.files("figures/*"))
+    for link in page.locator("nav a").all():
+        assert page.is_visible(link.get_attribute("href"))
+
+
+def test_text_stays_text_in_the_page(browser, awkward_study):
+    page = browser.new_page()
+    page.goto((awkward_study.results / "report.html").as_uri())
+    assert page.inner_text("h1") == page.title() == AWKWARD
+    assert page.inner_text("#explorer-model") == "_a/b </script>"
+    assert (
+        html.unescape(awkward_study.report).count(AWKWARD)
+        > awkward_study.report.count(AWKWARD)
+        == 0
+    )
+
+
+def test_text_stays_text_in_figures_and_tables(awkward_study):
+    def words(name):
+        return " ".join(
+            ElementTree.parse(awkward_study.results / f"figures/{name}.svg").getroot().itertext()
+        )
+
+    assert AWKWARD in words("coefficients")
+    assert "_a/b </script>: AUC 0," in words("roc")
+    assert not awkward_study.files("figures/*.png")
+    assert "'=1+1" in set(awkward_study.table("marginal_effects")["contrast"])
+    tables = docx.Document(awkward_study.results / "publication/models.docx").tables
+    cells = [{cell.text for row in table.rows for cell in row.cells} for table in tables]
+    assert AWKWARD in cells[0]
+    assert {AWKWARD, "referencia", "Observaciones"} <= cells[1]
+
+
+@pytest.mark.parametrize("name", ["default_study", "awkward_study"])
+def test_the_latex_compiles(request, tmp_path, name):
+    source = request.getfixturevalue(name).results / "publication/models.tex"
+    done = subprocess.run(
+        [program("pdflatex"), "-interaction=nonstopmode", "-halt-on-error", source],
+        cwd=tmp_path,
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stdout.decode(errors="replace")
+    assert b"Overfull" not in done.stdout
+
+
+def test_snakemakes_own_report(awkward_study):
+    awkward_study.run("--report", "summary.html")
+    assert (
+        "A calibrated model follows the diagonal"
+        in (awkward_study.folder / "summary.html").read_text()
+    )
+
+
+def test_the_catalogue_is_whole():
+    source, keywords = ROOT / "src/logitflow", dict.fromkeys(("_", "N_", "language"))
+    found = extract_from_dir(
+        source, [("**.py", "python"), ("**.html", "jinja2")], keywords=keywords
+    )
+    own = re.findall(r'self\(\s*"(.*?)"', (source / "presentation/language.py").read_text())
+    with (source / "presentation/es.po").open("rb") as file:
+        spanish = {message.id: message.string for message in read_po(file) if message.id}
+    assert set(spanish) == {message for _, _, message, *_ in found} | set(own)
+    for pair in spanish.items():
+        first, second = (
+            {field for _, field, *_ in Formatter().parse(text) if field} for text in pair
+        )
+        assert pair[1] and first == second, pair
+
+
+def assert_legible(study, models, **overrides):
+    """No text leaves its figure or runs into other text."""
+    config = load_study([study.config], overrides)
+    results = Results(read_bundles(study.results.glob("work/[dei]*.json")), config.model_dump())
+    for drawing in drawings(models, binomial=True, grid=bool(config.likelihood_grid)):
+        figure = draw(results, drawing)
+        drawn = []
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Text, "draw", lambda text, _, drawn=drawn: drawn.append(text))
+            figure.draw_without_rendering()
+        boxes = [
+            (text.get_text(), text.get_window_extent().padded(-0.5))
+            for text in drawn
+            if text.get_visible() and text.get_text()
+        ]
+        assert len(boxes) > 5
+        for words, box in boxes:
+            assert figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1), (drawing, words)
+        for (one, a), (other, b) in combinations(boxes, 2):
+            assert not a.overlaps(b), (drawing, one, other)
+
+
+@pytest.mark.parametrize("language", ["en", "es"])
+def test_default_figures_are_legible(default_study, language):
+    assert_legible(default_study, ["quadratic"], language=language)
+
+
+def test_crowded_figures_are_legible(study):
+    formulas = [
+        "y ~ g + poly(x, 3) + ns(z, 3) + a * b + year",
+        *(f"y ~ x + cut(z, {bins})" for bins in range(2, 13)),
+    ]
+    models = {
+        f"Model {at}, adjusted for the usual suspects": text for at, text in enumerate(formulas)
+    }
+    data = DATA.assign(a=DATA["a"].replace("top", "Vocational or technical training, incomplete"))
+    study.write(
+        f"""
+        data: {{path: data.csv, labels: {{x: {LONG}, a: Highest qualification obtained}}}}
+        outcome: {{column: y, labels: {{event: Admitted to hospital within thirty days}}}}
+        classification: {{thresholds: [0.2, 0.5, 0.8]}}
+        validation: {{folds: 0}}
+        models: {models}
+    """,
+        data,
+    ).run("tables")
+    assert_legible(study, list(models)[:1])
