@@ -120,9 +120,10 @@ def scale() -> None:
         data = simulate(Shape(rows), numeric=19)
         with study(data, models=three_models(data)) as folder:
             del data
-            time, peaks = run_watched(SNAKEMAKE, folder)
+            watched = run_watched(SNAKEMAKE, folder)
+            time = watched.total
             first = first or time
-            job, peak = max(peaks.items(), key=lambda each: each[1])
+            job, peak = max(watched.peak.items(), key=lambda each: each[1])
             report = (folder / "results/report.html").stat().st_size
             figure = max(path.stat().st_size for path in folder.glob("results/figures/*"))
             memory = [f"`{job}` {peak / 1e9:.2f} GB", f"{peak / (rows * 20 * 8):.1f}×"]

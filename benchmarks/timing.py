@@ -2,7 +2,10 @@
 
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,24 +30,37 @@ def run(command: Sequence[str | Path], folder: Path) -> str:
     return done.stdout
 
 
-def run_watched(command: Sequence[str], folder: Path) -> tuple[float, dict[str, float]]:
-    """Seconds, and each script's peak resident memory in bytes (sampled every 50 ms)."""
-    start, peaks = time.perf_counter(), dict[str, float]()
+@dataclass
+class Watched:
+    """A run of Snakemake, sampled every 20 ms."""
+
+    total: float = 0
+    peak: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # bytes, by rule
+    spent: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # seconds, by rule
+
+
+def run_watched(command: Sequence[str], folder: Path) -> Watched:
+    watched, last = Watched(), time.perf_counter()
     with (folder / "run.log").open("w") as log:
         process = psutil.Popen(command, cwd=folder, stdout=log, stderr=log)
         while process.poll() is None:
-            time.sleep(0.05)
-            try:
-                for child in process.children(recursive=True):
-                    script = (child.cmdline() or [""])[-1]
+            time.sleep(0.02)
+            step, last = time.perf_counter() - last, time.perf_counter()
+            watched.total += step
+            with suppress(psutil.Error):
+                jobs = {
+                    child.cmdline()[-1]: child
+                    for child in process.children(recursive=True)
+                    if child.cmdline()
+                }
+                for script, job in jobs.items():
                     if script.endswith(".py") and " " not in script:
-                        name = script.split(".")[-2]
-                        peaks[name] = max(peaks.get(name, 0), child.memory_info().rss)
-            except psutil.Error:
-                continue
+                        rule = script.split(".")[-2]
+                        watched.spent[rule] += step
+                        watched.peak[rule] = max(watched.peak[rule], job.memory_info().rss)
     if process.returncode:
         raise RuntimeError((folder / "run.log").read_text()[-3000:])
-    return time.perf_counter() - start, peaks
+    return watched
 
 
 def seconds(value: float) -> str:

@@ -6,7 +6,7 @@ from logitflow.analysis.tables import Table, rows_of
 from logitflow.model.model import Covariance, Model
 from logitflow.stats.arrays import Array
 from logitflow.stats.inference import chi_square, critical_value, percentile_interval, wald
-from logitflow.stats.profile import constrained_deviance, profile_limit
+from logitflow.stats.profile import Profile
 from logitflow.stats.scoring import Problem
 
 ROBUST_COLUMNS = ("std_error", "p_value", "conf_low", "conf_high")
@@ -42,13 +42,13 @@ def _wald(model: Model, covariance: Covariance, level: float) -> dict[str, Array
 
 def _profile(model: Model, problem: Problem, level: float) -> dict[str, Array]:
     fit, dispersion = model.fit, model.summary.dispersion
-    rise = dispersion * critical_value(level) ** 2
+    profile, rise = Profile(problem, fit), dispersion * critical_value(level) ** 2
     keys = ("statistic", "p_value", "conf_low", "conf_high")
     found = np.full((len(keys), len(fit.beta)), np.nan)
     for index in np.flatnonzero(np.isfinite(fit.estimate)).tolist():
-        without = constrained_deviance(problem, fit, np.arange(len(fit.beta)) == index)
+        without = profile.deviance(np.arange(len(fit.beta)) == index)
         test = chi_square("lr", (without - fit.deviance) / dispersion, 1)
         signed_root = np.copysign(np.sqrt(test.statistic), fit.beta[index])
-        limits = (profile_limit(problem, fit, index, rise, side) for side in (-1, 1))
+        limits = (profile.limit(index, rise, side) for side in (-1, 1))
         found[:, index] = signed_root, test.p_value, *limits
     return dict(zip(keys, found, strict=True))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from logitflow import limits
 from logitflow.analysis.tables import Row, Table
 from logitflow.data.columns import Categories, as_categories
 from logitflow.data.sample import Sample
@@ -82,11 +83,13 @@ def descriptives(sample: Sample, predictors: Collection[str], factors: Collectio
 
 
 def _levels(column: Categories, weights: Array | None, counts: Array | None) -> Iterator[Row]:
+    if len(column.levels) > limits.PARAMETERS:  # an identifier: listing it would list the rows
+        column = Categories.of(np.zeros(len(column), np.intp), [f"({len(column.levels)} levels)"])
     sizes, totals = (
         np.bincount(column.codes, each, len(column.levels)) for each in (counts, weights)
     )
-    for level, size, total in zip(column.levels, sizes, totals, strict=True):
-        yield {"level": level, "n": int(size), "percent": 100 * total / totals.sum()}
+    for level, size, share in zip(column.levels, sizes, totals / totals.sum(), strict=True):
+        yield {"level": level, "n": int(size), "percent": 100 * share}
 
 
 def _numbers(values: Array, weights: Array | None, counts: Array | None) -> Row:

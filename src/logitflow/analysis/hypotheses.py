@@ -12,8 +12,9 @@ from logitflow.model.fitting import Fitted
 from logitflow.model.model import Model
 from logitflow.stats.arrays import Array
 from logitflow.stats.basis import find_basis, regress
+from logitflow.stats.glm import NotConverged
 from logitflow.stats.inference import Test, chi_square, f_test, wald_statistic
-from logitflow.stats.profile import constrained_deviance
+from logitflow.stats.profile import Profile
 
 
 def nested_tests(models: Mapping[str, Fitted]) -> Table:
@@ -62,13 +63,18 @@ def term_tests(fitted: Fitted) -> Table:
     model, fit = fitted.model, fitted.model.fit
     terms, identity = model.design.formula.terms, np.eye(len(fit.beta))
 
+    profile = Profile(fitted.problem, fit)
+
     def columns(dropped: frozenset[int]) -> Array:
         return np.isin(model.design.term_of, list(dropped)) & ~fit.aliased
 
     @cache
     def deviance(dropped: frozenset[int]) -> float:
         mask = columns(dropped)
-        return constrained_deviance(fitted.problem, fit, mask) if mask.any() else fit.deviance
+        try:
+            return profile.deviance(mask) if mask.any() else fit.deviance
+        except NotConverged:  # which leaves that one test empty
+            return np.nan
 
     def tests(index: int) -> Iterator[Test]:
         containing = frozenset(i for i, other in enumerate(terms) if set(terms[index]) < set(other))

@@ -6,7 +6,6 @@ import os
 import tempfile
 import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +49,9 @@ def scored(models: Mapping[str, Model], path: str, level: float) -> Columns:
     """The file's own columns, as typed, and then each model's prediction and interval."""
     recipe = next(iter(models.values())).recipe
     needed = {name for model in models.values() for name in model.design.formula.columns}
-    source = recipe.open(path, needed, verbatim=True)
-    own = source.read(list(range(len(source.names))))
-    source = replace(source, read=lambda wanted: [own[index] for index in wanted])
-    columns: Columns = list(zip(source.names, own, strict=True))
+    source = recipe.open(path, needed, keep_empty=True)
+    read = source.read_as_typed or source.read
+    columns: Columns = list(zip(source.names, read(list(range(len(source.names)))), strict=True))
     for name, model in models.items():
         with within(f"{path}, model '{name}'"):
             prediction = model.predict(source, level)

@@ -89,7 +89,7 @@ class Categories:
 
     def outline(self) -> dict[str, Any]:
         """Everything but the rows, as JSON."""
-        numbers = [None if np.isnan(number) else number for number in self.numbers]
+        numbers = [number if number == number else None for number in self.numbers]
         return {"levels": self.levels, "numbers": numbers, "kind": self.kind, "doubt": self.doubt}
 
     @classmethod
@@ -220,5 +220,7 @@ def find_column(name: str, names: Sequence[str]) -> int:
 
 
 def _sort_key(level: str) -> tuple[str, str]:
+    if level.isascii():
+        return level.lower(), level.swapcase()
     letters = unicodedata.normalize("NFD", level.casefold())
     return "".join(c for c in letters if not unicodedata.combining(c)), level.swapcase()

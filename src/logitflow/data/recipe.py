@@ -43,10 +43,10 @@ class Recipe:
     def filtered_by(self) -> list[str]:
         return parse(self.filter).columns() if self.filter else []
 
-    def open(self, path: str | Path, columns: Iterable[str], verbatim: bool = False) -> Source:
+    def open(self, path: str | Path, columns: Iterable[str], keep_empty: bool = False) -> Source:
         expected = self._plan(columns)[0]
         return open_source(
-            path, Options(self.sheet, self.encoding, self.decimal, expected, verbatim)
+            path, Options(self.sheet, self.encoding, self.decimal, expected, keep_empty)
         )
 
     def check_names(self, names: list[str]) -> None:

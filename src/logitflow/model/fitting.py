@@ -125,7 +125,7 @@ def sandwich(cells: Cells, fit: glm.Fit, scores: Array) -> Covariance:
     survey, x = cells.sample.survey, cells.row_matrix
     basis = find_basis(x, np.ones(x.rows, bool))
     filling = survey.variance(basis.matrix, cells.row_totals(scores))
-    bread = np.array([basis.express(column) for column in fit.root.T]).reshape(-1, basis.rank).T
+    bread = basis.express(fit.root.T).T
     root = basis.restore(sandwich_root(bread, filling).T).T
     return Covariance(root, survey.degrees_of_freedom(fit.rank))
 

@@ -16,7 +16,7 @@ from logitflow.presentation.results import Results
 from logitflow.report.grid import Grid
 from logitflow.report.paper_tables import side_by_side, table_one
 
-_FIRST_COLUMN = 0.28  # of the text's width
+_FIRST_COLUMN = 0.28  # of the text's width, at least
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
     "sigma tau upsilon phi chi psi omega"
@@ -66,7 +66,8 @@ def _grids(results: Results) -> list[Grid]:
 
 def _widths(grid: Grid) -> list[float]:
     others = len(grid.header) - 1
-    return [_FIRST_COLUMN, *[min((1 - _FIRST_COLUMN) / others, 0.3)] * others]
+    each = min((1 - _FIRST_COLUMN) / others, 0.25)
+    return [min(1 - others * each, 0.5), *[each] * others]
 
 
 def _printable(text: str) -> str:

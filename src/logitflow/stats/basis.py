@@ -38,12 +38,12 @@ class Basis:
         return original
 
     def express(self, original: Array) -> Array:
-        """The inverse of `restore`, for one vector."""
-        x, working = self.matrix, original[self.kept]
+        """The inverse of `restore`."""
+        x, working = self.matrix, original[..., self.kept]
         if x.centre is not None:
-            working[0] += working[x.dense_at] @ x.centre
+            working[..., 0] += working[..., x.dense_at] @ x.centre
         if x.rotation is not None:
-            working[x.dense_at] = np.linalg.solve(x.rotation, working[x.dense_at])
+            working[..., x.dense_at] = np.linalg.solve(x.rotation, working[..., x.dense_at].T).T
         return working
 
 

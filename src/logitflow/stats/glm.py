@@ -59,9 +59,9 @@ def linear_predictor(x: Matrix, offset: Array | None, fit: Fit | Refits) -> Arra
     return eta
 
 
-def fit(problem: Problem, start: Array | None = None, tolerance: float | None = None) -> Fit:
+def fit(problem: Problem, start: Array | None = None) -> Fit:
     basis = find_basis(problem.x, problem.weights > 0)
-    solution = _solve(problem, basis, start, tolerance)
+    solution = _solve(problem, basis, start)
     if not solution.regular[0] and not problem.firth:
         if limit := _fit_in_the_limit(problem, basis, solution):
             return limit
@@ -109,14 +109,13 @@ def _solve(
     problem: Problem,
     basis: Basis,
     start: Array | None,
-    tolerance: float | None = None,
     patient: bool = False,
 ) -> Solution:
     working, family = replace(problem, x=basis.matrix), problem.family
     guess, hint = _guess(working, basis.scale) if start is None else (basis.express(start), None)
     # After a step of 2e-6 Newton's error is about 1e-12; with another link it falls only linearly.
     newton = family.is_canonical and not problem.firth
-    usual = 1e-10 if problem.x.rows < LARGE else 2e-6 if newton else 1e-8
+    tolerance = 1e-10 if problem.x.rows < LARGE else 2e-6 if newton else 1e-8
     flat = np.zeros(problem.x.width)
     if problem.x.intercept and basis.rank:
         flat[0] = family.link(np.asarray(family.start(problem.y[:LARGE]).mean()))
@@ -125,7 +124,7 @@ def _solve(
         problem.weights[None],
         guess,
         basis.scale,
-        tolerance or usual,
+        tolerance,
         retreat=basis.express(flat),
         hint=hint,
         patient=patient,

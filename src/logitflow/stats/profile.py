@@ -1,58 +1,73 @@
-"""Profile-likelihood limits, as exact roots."""
+"""The likelihood with some coefficients held fixed: for tests of terms, and profile limits."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from logitflow.stats import glm
 from logitflow.stats.arrays import Array
-from logitflow.stats.scoring import LARGE, Problem
+from logitflow.stats.basis import Basis, find_basis
+from logitflow.stats.scoring import Problem, settle_deviance
 
 _STEPS = 60
 
 
-def constrained_deviance(
-    problem: Problem, full: glm.Fit, dropped: Array, value: float = 0
-) -> float:
-    """The deviance with the coefficients in the mask `dropped` held at `value`."""
-    keep, offset = ~dropped & ~full.aliased, problem.offset
-    if value:
-        shift = problem.x.select(dropped).times(np.full(dropped.sum(), value))
-        offset = shift if offset is None else offset + shift
-    reduced = replace(problem, x=problem.x.select(keep), offset=offset)
-    if not full.direction.any():  # start from the quadratic approximation's answer
-        move = np.linalg.lstsq(full.root[dropped], value - full.beta[dropped])[0]
-        # A deviance's error is the cube of the last step, so many rows can stop sooner.
-        tolerance = 2e-4 if problem.family.is_canonical and problem.x.rows >= LARGE else None
-        try:
-            return glm.fit(reduced, (full.beta + full.root @ move)[keep], tolerance).deviance
-        except glm.NotConverged:
-            pass
-    return glm.fit(reduced).deviance
+@dataclass(frozen=True)
+class Profile:
+    problem: Problem
+    full: glm.Fit
 
+    def deviance(self, held: Array, value: float = 0) -> float:
+        """With the coefficients in the mask `held` at `value`, and the others refitted."""
+        problem, full = self.problem, self.full
+        keep, offset = ~held & ~full.aliased, problem.offset
+        if not full.direction.any() and (deviance := self._nearby(held, value)) is not None:
+            return deviance
+        if value:
+            shift = problem.x.select(held).times(np.full(held.sum(), value))
+            offset = shift if offset is None else offset + shift
+        return glm.fit(replace(problem, x=problem.x.select(keep), offset=offset)).deviance
 
-def profile_limit(problem: Problem, full: glm.Fit, index: int, rise: float, side: int) -> float:
-    """The value, on that `side` of the estimate, at which the deviance has risen by `rise`."""
-    dropped = np.arange(problem.x.width) == index
-    target = np.sqrt(rise)
-    inside, outside = 0.0, np.inf
-    last, last_root = 0.0, 0.0
-    distance = target * float(np.linalg.norm(full.root[index]))
-    # The root of the rise is nearly linear in the distance, so secants converge in a few steps.
-    for _ in range(_STEPS):
-        try:
-            deviance = constrained_deviance(
-                problem, full, dropped, full.beta[index] + side * distance
-            )
-        except glm.NotConverged:
-            return np.nan
-        root = np.sqrt(max(deviance - full.deviance, 0))
-        inside, outside = (distance, outside) if root < target else (inside, distance)
-        slope = (root - last_root) / (distance - last)
-        proposal = distance + (target - root) / slope if slope > 0 else np.inf
-        if abs(proposal - distance) * abs(proposal - last) < 1e-9 * distance**2:
-            return float(full.beta[index] + side * proposal)
-        if not inside < proposal < min(outside, 4 * distance):
-            proposal = min((inside + outside) / 2, 4 * distance)
-        last, last_root, distance = distance, root, proposal
-    return side * np.inf if np.isinf(outside) else float(full.beta[index] + side * distance)
+    def _nearby(self, held: Array, value: float) -> float | None:
+        """Part of a model whose estimate exists has one too, so it needs none of a fit's checks.
+        The full fit's information, confined to the free coefficients, usually steers it home."""
+        full, (basis, root) = self.full, self._working
+        move = np.linalg.lstsq(full.root[held], value - full.beta[held])[0]
+        confined = np.linalg.qr(full.root[held].T).Q
+        return settle_deviance(
+            replace(self.problem, x=basis.matrix),
+            basis.express(full.beta) + root @ move,
+            root - root @ confined @ confined.T,
+            basis.scale,
+        )
+
+    @cached_property
+    def _working(self) -> tuple[Basis, Array]:
+        basis = find_basis(self.problem.x, self.problem.weights > 0)
+        return basis, basis.express(self.full.root.T).T
+
+    def limit(self, index: int, rise: float, side: int) -> float:
+        """The value, on that `side` of the estimate, at which the deviance has risen by `rise`."""
+        held, estimate = np.arange(self.problem.x.width) == index, self.full.beta[index]
+        target = np.sqrt(rise)
+        inside, outside, last, last_root = 0.0, np.inf, 0.0, 0.0
+        distance = target * float(np.linalg.norm(self.full.root[index]))
+        # The root of the rise is nearly linear in the distance, so secants converge quickly.
+        for _ in range(_STEPS if distance else 0):
+            try:
+                deviance = self.deviance(held, estimate + side * distance)
+            except glm.NotConverged:
+                return np.nan
+            root = np.sqrt(max(deviance - self.full.deviance, 0))
+            inside, outside = (distance, outside) if root < target else (inside, distance)
+            slope = (root - last_root) / (distance - last)
+            proposal = distance + (target - root) / slope if slope > 0 else np.inf
+            if abs(proposal - distance) * abs(proposal - last) < 1e-9 * distance**2:
+                return float(estimate + side * proposal)
+            if not inside < proposal < min(outside, 4 * distance):
+                proposal = min((inside + outside) / 2, 4 * distance)
+            last, last_root, distance = distance, root, proposal
+        return (
+            side * np.inf if distance and np.isinf(outside) else float(estimate + side * distance)
+        )

@@ -84,10 +84,9 @@ def maximise(
     root, bulk = np.zeros((members, width, width)), np.zeros(members)
     iterations, converged = np.zeros(members, int), np.zeros(members, bool)
     active, sluggish, brake = np.arange(members), False, np.ones(members)
-    unit = 1.0 if problem.family.link.logarithmic else np.abs(start * scale).max(initial=1e-300)
-    scale = scale / unit
+    scale = _unitless(scale, problem.family, start)
     if hint is not None:
-        beta = _coast(problem, weights, beta, hint[None], scale, np.full(members, 4.0), tolerance)[
+        beta = _coast(problem, weights, beta, hint[None], scale, np.full(members, 3.0), tolerance)[
             0
         ]
 
@@ -119,7 +118,7 @@ def maximise(
         beta[moving] += step
 
         done = (length < tolerance) | ((length < 1e-6) & (length >= size[moving]))  # noise
-        futile = promise < 1e-14 * np.maximum(bulk[moving], unit == 1)
+        futile = promise < 1e-14 * np.maximum(bulk[moving], problem.family.link.logarithmic)
         adrift = futile & (length > 1e-5) & (promise > gain[moving] / 10) & (not patient)
         coastable = problem.x.rows >= LARGE and not problem.firth and len(moving) > 0
         if coastable and not done.all() and length.max() < 0.5:
@@ -141,12 +140,31 @@ def maximise(
             break
 
     iterations[iterations == 0] = iteration
-    if not problem.firth:  # the last step was taken but not evaluated
-        deviance[converged] = np.maximum(deviance - gain, 0)[converged]
     beta[~converged] = accepted[~converged]
     variances = np.einsum("bij,bij->bi", root, root) * scale**2
     regular = converged & (variances.max(axis=1, initial=0) * bulk < 1e10)
     return Solution(beta, deviance, root, iterations, converged, regular)
+
+
+def settle_deviance(problem: Problem, start: Array, root: Array, scale: Array) -> float | None:
+    """The least deviance, by steps with a known information alone; None if they do not get there."""
+    weights, scale = problem.weights[None], _unitless(scale, problem.family, start)
+    beta, left = _coast(problem, weights, start[None], root[None], scale, np.full(1, 20.0), 1e-7)
+    if not left[0] < 1e-7:
+        return None
+
+    def task(block: Block) -> list[Array]:
+        with np.errstate(all="ignore"):
+            each = problem.family.deviance(problem.y[block.rows], _linear(problem, block, beta))
+        return [each @ problem.weights[block.rows]]
+
+    deviance = problem.x.total(task)[0].item()
+    return deviance if np.isfinite(deviance) else None
+
+
+def _unitless(scale: Array, family: Family, beta: Array) -> Array:
+    """Where the linear predictor has the outcome's units, steps count relative to its size."""
+    return scale if family.link.logarithmic else scale / np.abs(beta * scale).max(initial=1e-300)
 
 
 def _evaluate(
@@ -197,7 +215,7 @@ def _coast(
     while True:
         step = _step(root, _evaluate(problem, weights, beta, score_only=True)[1])
         length = _size(step, scale)
-        if not (length < np.maximum(size / 4, tolerance)).all():
+        if not (length < np.maximum(size / 3, tolerance)).all():
             return beta, np.full(len(beta), np.inf)
         beta, left, size = beta + step, 1.5 * length**2 / np.maximum(size, 1e-300), length
         if (left < tolerance).all():

@@ -20,6 +20,8 @@ def spell_number(value: float) -> str:
     """R's spelling: 15 significant digits, and scientific notation only where it is shorter."""
     if abs(value) == float("inf"):
         return "Inf" if value > 0 else "-Inf"
+    if value % 1 == 0 and value % 100 and abs(value) < 1e15:  # the usual case, quickly
+        return str(int(value))
     number = Decimal(f"{value + 0.0:.15g}").normalize()
     mantissa, exponent = f"{number:e}".split("e")
     return min(f"{number:f}", f"{mantissa}e{int(exponent):+03d}", key=len)

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from logitflow.data.columns import Column
 from logitflow.data.readers.source import Options, Source
 from logitflow.errors import Refusal
 
@@ -16,11 +15,9 @@ def open_source(path: str | Path, options: Options) -> Source:
     with _readable(path):
         source = _open(Path(path), options)
 
-    def read(wanted: list[int]) -> list[Column]:
-        with _readable(path):
-            return source.read(wanted)
-
-    return replace(source, read=read)
+    guarded = _readable(path)  # as a decorator, it guards each later call
+    as_typed = guarded(source.read_as_typed or source.read)
+    return replace(source, read=guarded(source.read), read_as_typed=as_typed)
 
 
 def _open(path: Path, options: Options) -> Source:

@@ -48,7 +48,14 @@ def open_labelled(path: Path, options: Options) -> Source:
 
     def read(wanted: list[int]) -> list[Column]:
         frame, _ = reader(path, usecols=[names[i] for i in wanted], encoding=options.encoding)
-        return [from_series(frame[names[index]]) for index in wanted]
+        return [worded(from_series(frame[names[index]]), names[index]) for index in wanted]
+
+    def worded(column: Column, name: str) -> Column:
+        """Text may have value labels too."""
+        if not isinstance(column, Categories):
+            return column
+        words = about.variable_value_labels.get(name, {})
+        return column.renamed([words.get(level, level) for level in column.levels])
 
     value_labels = {
         name: {float(code): label for code, label in labels.items() if not isinstance(code, str)}

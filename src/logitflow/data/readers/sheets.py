@@ -32,7 +32,7 @@ def open_sheet(path: Path, options: Options) -> Source:
     if not body:
         raise Refusal("there are no rows under the header.")
     check_last_row(_texts(body[-1]), list(map(_texts, body[-1000:-1])))
-    if not options.verbatim:
+    if not options.keep_empty:
         body = [row for row in body if any(not isinstance(c, str) or c.strip() for c in row)]
 
     def read(wanted: list[int]) -> list[Column]:

@@ -16,7 +16,7 @@ class Options:
     encoding: str | None = None
     decimal: str | None = None
     expected: Collection[str] = ()  # column names, which tell the header from a title
-    verbatim: bool = False  # keep text as typed and empty rows in their place
+    keep_empty: bool = False  # rows, so that each keeps its place
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Source:
     read: Callable[[list[int]], list[Column]]  # by position; text is not yet interpreted
     decimal: str | None = None
     point_is_usual: bool = True  # if not, 1.234 may be a thousand
+    read_as_typed: Callable[[list[int]], list[Column]] | None = None  # with 007 still 007
     labels: dict[str, str] = field(default_factory=dict)
     value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
 

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -35,9 +35,11 @@ def open_text(path: Path, options: Options) -> Source:
     encoding = codecs.lookup(options.encoding or encoding_of(head)).name
     layout = find_layout(head.decode(encoding, "replace"), options.expected)
     decimal, point_is_usual = (options.decimal, True) if options.decimal else layout.decimal()
-    parsed_as = None if options.verbatim else decimal or ("point" if point_is_usual else None)
-    file = _File(path, encoding, layout, parsed_as, options.verbatim)
-    return Source(layout.names, file.read, decimal, point_is_usual)
+    parsed_as = decimal or ("point" if point_is_usual else None)
+    file = _File(path, encoding, layout, parsed_as, options.keep_empty)
+    return Source(
+        layout.names, file.read, decimal, point_is_usual, replace(file, decimal=None).read
+    )
 
 
 class _Irregular(Exception):
@@ -50,7 +52,7 @@ class _File:
     encoding: str
     layout: Layout
     decimal: str | None  # None: leave numbers as text, to be interpreted with care
-    verbatim: bool
+    keep_empty: bool
     tidied: bytes | None = None
 
     def read(self, wanted: list[int]) -> list[Column]:
@@ -60,7 +62,7 @@ class _File:
         if empty.any() and width > 1:  # the other columns tell whether such a row is blank
             blank = np.flatnonzero(empty)
             empty[blank] = _empty_rows(self._columns(list(range(width)), set(), blank), ("",))
-            if self.verbatim:
+            if self.keep_empty:
                 empty = np.logical_and.accumulate(empty[::-1])[::-1]
             columns = [column[~empty] for column in columns] if empty.any() else columns
         return columns

@@ -1,0 +1,17 @@
+"""python -m benchmarks [library] [studies] [scale] [width]   Prints Markdown tables."""
+
+import sys
+import warnings
+
+from benchmarks import library, studies, width
+
+PARTS = {
+    "library": library.main,
+    "studies": studies.main,
+    "scale": studies.scale,
+    "width": width.main,
+}
+
+warnings.simplefilter("ignore")  # the peers' notices of convergence and deprecation
+for part in sys.argv[1:] or PARTS:
+    PARTS[part]()
