@@ -7,19 +7,19 @@ from logitflow.config.schema import Study
 from logitflow.pipeline.fingerprints import of_code, of_file
 from logitflow.syntax.formula import Usage, parse_formula
 
-# A job's inputs already stand for the layers under its own.
 _DATA = ("errors.py", "limits.py", "threads.py", "syntax", "stats", "data")
+_ANALYSIS = (*_DATA, "design", "model", "analysis")
 _CODE = {
-    "clean": _DATA,
+    "clean": (*_DATA, "analysis/descriptives.py", "analysis/tables.py"),
     "clean_test": _DATA,
-    "fit": ("design", "model"),
+    "fit": (*_DATA, "design", "model"),
     "draw": ("presentation", "figures"),
     "write_report": ("presentation", "report"),
 }
 
 
 def for_stage(study: Study, stage: str, model: str | None) -> dict[str, Any]:
-    code = of_code("pipeline/job.py", *_CODE.get(stage, ("analysis",)))
+    code = of_code("pipeline/job.py", *_CODE.get(stage, _ANALYSIS))
     return {"code": code, **({"name": model} if model else {}), **_values(study, stage, model)}
 
 

@@ -82,7 +82,8 @@ class Language:
         return f"<{self.fixed(0.001)}" if value is not None and value < 0.001 else self.fixed(value)
 
     def p_phrase(self, value: float) -> str:
-        return f"p < {self.fixed(0.001)}" if value < 0.001 else f"p = {self.fixed(value)}"
+        words = ("p", "<", self.fixed(0.001)) if value < 0.001 else ("p", "=", self.fixed(value))
+        return "\N{NO-BREAK SPACE}".join(words)
 
     def span(self, low: str, high: str) -> str:
         return "–" if low == high == "–" else self("{low} to {high}", low=low, high=high)

@@ -82,10 +82,9 @@ def _errors(results: Results) -> Iterator[str]:
             "Intervals ({interval}) and p-values of coefficients are Wald's.",
             interval=results.interval,
         )
-    if tests := dict.fromkeys(
-        _(vocabulary.TESTS[row["test"]]) for row in results.nested_tests.values()
-    ):
-        yield _("Nested models were compared by these tests: {tests}.", tests=_.join(tests))
+    names = {"lr": _("likelihood-ratio tests"), "f": _("F tests"), "wald": _("Wald tests")}
+    if tests := dict.fromkeys(names[row["test"]] for row in results.nested_tests.values()):
+        yield _("Nested models were compared by {tests}.", tests=_.join(tests))
     if results.rows("marginal_effects"):
         yield _("Marginal effects are averaged over the sample, with errors by the delta method.")
 

@@ -65,7 +65,13 @@ def write_page(
         methods=methods(results, versions["logitflow"]),
         versions=versions,
         checksums=provenance["checksums"],
-        config=yaml.safe_dump(provenance["config"], sort_keys=False, allow_unicode=True, width=200),
+        config=yaml.safe_dump(
+            provenance["config"],
+            sort_keys=False,
+            allow_unicode=True,
+            default_flow_style=None,
+            width=200,
+        ),
     )
     path.write_text(page, encoding="utf-8")
 

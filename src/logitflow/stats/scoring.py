@@ -147,7 +147,7 @@ def maximise(
 
 
 def settle_deviance(problem: Problem, start: Array, root: Array, scale: Array) -> float | None:
-    """The least deviance, by steps with a known information alone; None if they do not get there."""
+    """The least deviance, by steps with a known information alone; None if they fail."""
     weights, scale = problem.weights[None], _unitless(scale, problem.family, start)
     beta, left = _coast(problem, weights, start[None], root[None], scale, np.full(1, 20.0), 1e-7)
     if not left[0] < 1e-7:
