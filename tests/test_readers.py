@@ -9,9 +9,13 @@ import pytest
 from support import DATA, close, read
 
 from logitflow import Refusal
+from logitflow.data.cleaning import clean_file, clean_like
 from logitflow.data.columns import Categories
+from logitflow.data.recipe import Recipe
+from logitflow.data.sample import Roles
 from logitflow.model.cells import Spec
 from logitflow.model.fitting import fit_model
+from logitflow.syntax.formula import Usage
 
 TABLE = pd.DataFrame(
     {
@@ -245,3 +249,15 @@ def test_every_lost_row_is_accounted_for(file):
     assert [step["rows"] for step in sample.account.steps] == expected
     assert sample.account.missing == passed[["gap", "z"]].isna().sum().to_dict()
     assert np.array_equal(sample.places, passed.dropna().index + 1)
+
+
+def test_clusters_are_read_as_typed(file):
+    path = file("y,home\n0,1.1\n1,1.10\n0,1.2\n1,1.2\n")
+    sample = clean_file(str(path), Recipe(), Roles("y", cluster="home"), Usage([], None))
+    assert sample.survey.analysed_clusters == 3
+
+
+def test_test_data_may_give_a_labelled_outcome_by_its_codes(file, tmp_path):
+    labels = {"y": {0: "Normal", 1: "Low"}}
+    pyreadstat.write_sav(DATA[["y"]], path := tmp_path / "d.sav", variable_value_labels=labels)
+    assert list(clean_like(str(file("y\n1\n0\n1\n")), read(path, "y ~ 1"), []).y) == [1, 0, 1]

@@ -1,5 +1,7 @@
 """Mistakes that other tools let pass in silence."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,3 +198,41 @@ def test_overdispersion_adds_robust_errors(data):
 def test_refusals(data, formula, options, message):
     with pytest.raises(lf.Refusal, match=message):
         lf.fit(formula, data.assign(id=range(len(data))), **options)
+
+
+@pytest.mark.parametrize(
+    ("link", "rows", "columns"),
+    [
+        *product(["logit", "probit", "cloglog"], [30, 300], [1, 3]),
+        *product(["logit", "probit"], [3000], [2]),
+    ],
+)
+def test_firth_converges_under_complete_separation(link, rows, columns):
+    for seed in range(5):
+        data = pd.DataFrame(np.random.default_rng(seed).normal(size=(rows, columns))).add_prefix(
+            "x"
+        )
+        table = lf.fit(
+            "y ~ .", data.assign(y=data.sum(axis=1) > 0), method="firth", link=link
+        ).coefficients
+        assert (table["estimate"][1:] > 1).all()
+        assert np.isfinite(table["std_error"]).all()
+
+
+def test_what_the_data_cannot_tell_is_left_empty(data):
+    data = data.query("a != 'top' | b == 'no'")
+    new = pd.DataFrame({"a": ["top", "top"], "b": ["yes", "no"]})
+    share = data.query("a == 'top'")["y"].mean()
+    for formula in ("y ~ a * b", "y ~ 0 + a:b", "y ~ a:b"):
+        model = lf.fit(formula, data)
+        close(model.predict(new), [np.nan, share])
+        assert list(model.marginal_effects()["estimate"].isna()) == [False, True, True]
+    assert lf.fit("split ~ x", data).marginal_effects()["estimate"].isna().all()
+    close(lf.fit("y ~ log(z)", data).predict(pd.DataFrame({"z": [-1, 0]})), [np.nan, np.nan])
+
+
+def test_text_codes_are_not_merged_as_numbers(data):
+    codes = data.assign(code=data["a"].map({"low": "250.1", "Mid": "250.10", "top": "42"}))
+    close(lf.fit("y ~ factor(code)", codes).deviance, lf.fit("y ~ a", data).deviance)
+    with pytest.raises(lf.Refusal, match="differ only as text"):
+        lf.fit("y ~ code", codes)

@@ -1,6 +1,7 @@
 """What reruns, what does not, and what a failure leaves behind."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -186,15 +187,16 @@ def test_a_subgroup_keeps_the_whole_design(study):
             "data: {path: data.csv, derive: {all: y * 2}}\nmodels: {a: y ~ all + x}",
             "predicted perfectly",
         ),
-        ("data: {path: data.csv, filter: z > 8.6}\nmodels: {a: y ~ x}", "too few for 10 folds"),
+        (
+            "data: {path: data.csv, filter: z > 8.6}\nmodels: {a: y ~ x}",
+            "too few events or clusters for 10 folds",
+        ),
+        ("design: {cluster: b}\nmodels: {n: y ~ 1, a: y ~ x + z}", "No test chooses between"),
     ],
-    ids=["gamma", "trials", "overdispersed", "separated", "perfect", "tiny"],
+    ids=["gamma", "trials", "overdispersed", "separated", "perfect", "tiny", "untestable"],
 )
 def test_every_kind_of_study_reaches_its_report(study, config, expected):
     study.write(f"{config}\ninference: {{bootstrap: 20}}\nfigures: {{dpi: 50}}").run()
     assert expected in study.report
-    assert (
-        "nan"
-        not in study.report.replace("Provenance", "").replace("provenance", "").split("base64")[0]
-    )
+    assert not re.search(r"[ >]nan\b", study.report)
     assert ('id="classification"' in study.report) == ("family" not in config)

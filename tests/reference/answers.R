@@ -17,6 +17,7 @@ d$wild <- rnbinom(n, mu = d$z * exp(eta / 2), size = 1.5)
 d$size <- round(rgamma(n, 8, 8 / (6 + eta)), 3)
 d$gap <- replace(d$x, seq(3, n, 11), NA)
 d$rare <- as.integer(d$y == 1 & runif(n) < 0.1)
+d$split <- as.integer(d$x > 0)
 write.csv(d, "tests/reference/data.csv", row.names = FALSE, na = "", quote = FALSE)
 for (name in c("a", "b")) d[[name]] <- factor(d[[name]], unique(d[[name]][order(tolower(d[[name]]))]))
 tight <- glm.control(1e-15, 300)
@@ -35,7 +36,7 @@ designs <- c(
   "0 + I(z > 5)", "I(x^2) + I(-x^3) + I(1/z) + log(z, 2) + I(x*1e5) + I(z/100000) + I(x - .50)",
   "cut(z, c(0, 2.5, 5, 10))", "cut(z, breaks = c(1, 5, 9), right = FALSE, include.lowest = TRUE)",
   "as.numeric(factor(year))", "ifelse(b == \"yes\", x, 0) + pmin(z, 5) + sqrt(z)", "I(k %in% c(1, 2))",
-  "g * x", "g:b + z", "g:poly(z, 2) + a")
+  "(z > 5) * x", "g * x", "g:b + z", "g:poly(z, 2) + a")
 matrices <- lapply(designs, function(right) {
   frame <- model.frame(as.formula(paste("~", right)), d)
   x <- model.matrix(terms(frame), frame)
@@ -87,7 +88,8 @@ fits <- list(
   plain("size ~ x + a", "gamma", "log", weights = "f"), plain("size ~ x + z", "gamma", "identity"))
 
 firth <- lapply(list(list("y ~ x + rare", "binomial", "logit"), list("y ~ x + rare", "binomial", "probit"),
-                     list("y ~ x + rare", "binomial", "cloglog"), list("rare ~ x + y", "poisson", "log")), function(case) {
+                     list("y ~ x + rare", "binomial", "cloglog"), list("rare ~ x + y", "poisson", "log"),
+                     list("split ~ x + z", "binomial", "logit"), list("split ~ x + z", "binomial", "probit")), function(case) {
   fit <- glm(as.formula(case[[1]]), family_of(case[[2]], case[[3]]), d, method = brglm2::brglmFit,
              type = "AS_mean", epsilon = 1e-12, maxit = 5000, slowit = 0.3, start = c(-1, 0, 0))
   list(formula = case[[1]], options = list(family = case[[2]], link = case[[3]], method = "firth"),

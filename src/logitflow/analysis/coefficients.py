@@ -6,8 +6,8 @@ from logitflow.analysis.tables import Table, rows_of
 from logitflow.model.model import Covariance, Model
 from logitflow.stats.arrays import Array
 from logitflow.stats.inference import chi_square, critical_value, percentile_interval, wald
+from logitflow.stats.problem import Problem
 from logitflow.stats.profile import Profile
-from logitflow.stats.scoring import Problem
 
 ROBUST_COLUMNS = ("std_error", "p_value", "conf_low", "conf_high")
 

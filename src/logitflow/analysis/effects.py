@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from logitflow.analysis.variables import Variable
 from logitflow.data.columns import Column, Frame
 from logitflow.errors import Refusal
 from logitflow.model.fitting import Fitted
+from logitflow.model.model import Covariance
 from logitflow.stats.arrays import Array, evenly, quantile_bins, spanning
 from logitflow.stats.inference import wald
 from logitflow.stats.matrix import Matrix
@@ -45,7 +45,11 @@ def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) ->
 
 
 def _tested(fitted: Fitted, estimate: float, gradient: Array, level: float) -> Row:
-    def under(covariance: Any) -> Row:
+    blind = fitted.model.blind
+    if abs(gradient @ blind) > 1e-6 * np.abs(gradient) @ np.abs(blind):  # it needs an aliased term
+        estimate, gradient = np.nan, gradient * np.nan
+
+    def under(covariance: Covariance) -> Row:
         error = np.linalg.norm(gradient @ covariance.root) or np.nan
         return {
             key: float(value)
@@ -78,7 +82,7 @@ class _Averager:
     def slope(self, name: str) -> tuple[float, Array]:
         values, own = np.asarray(self.cells.frame[name], float), self._columns(name)
         step: Array | float = 1e-5 * (float(values[evenly(len(values), 100_000)].std()) or 1)
-        for _ in range(2):
+        for _ in range(0 if self.fit.separated[own].any() else 2):  # an infinite slope has no mean
             (high, high_offset), (low, low_offset) = (
                 self._partial(name, values + side * step, held=True) for side in (1, -1)
             )
@@ -90,7 +94,7 @@ class _Averager:
                 gradient[own] += high.cross(self.first / (2 * step)) - low.cross(
                     self.first / (2 * step)
                 )
-                return float(self.first @ rate), self._unless_separated(gradient, own)
+                return float(self.first @ rate), gradient
             step = np.where(
                 np.isfinite(rate) | (values == 0), step, 1e-5 * np.abs(values)
             )  # stay in log's domain
@@ -117,11 +121,8 @@ class _Averager:
             gradient = self.x.cross(slope)
             gradient[own] = x.cross(slope)
             mean = float(self.share @ self.link.mean(eta))
-            yield mean, self._unless_separated(gradient, own) if not slope.any() else gradient
-
-    def _unless_separated(self, gradient: Array, own: Array) -> Array:
-        """A separated coefficient lies on a boundary, where the delta method fails."""
-        return gradient * np.nan if self.fit.separated[own].any() else gradient
+            # A level that is predicted with certainty lies where the delta method fails.
+            yield mean, gradient if slope.any() else gradient * np.nan
 
     def _columns(self, name: str) -> Array:
         design = self.cells.design

@@ -132,8 +132,11 @@ class Evaluation:
             )
             self._add("performance", name, sample, rows if scored.varies else rows[:1])
         if fitted.model.has_predictors:
+            # Between a handful of distinct predictions, a spline would only invent bends.
+            x = fitted.problem.x
+            flexible = len(np.unique(x.take(evenly(x.rows, 1000)).times(fitted.model.fit.beta))) > 6
             curve, tenths = performance.calibration_curve(
-                scored, self.level, _design_effect(fitted)
+                scored, self.level, _design_effect(fitted), flexible
             )
             self._add("calibration", name, sample, curve)
             self._add("calibration_tenths", name, sample, [tenths])

@@ -98,7 +98,7 @@ def _has_likelihood_tests(model: Model) -> bool:
 
 
 def _likelihood_tests(model: Model, drop: float, df: int) -> list[Test]:
-    """The last is the one to prefer."""
+    """With an estimated dispersion, also the F test, which comes last."""
     scaled = drop / model.summary.dispersion if model.summary.dispersion else np.nan
     tests = [chi_square("lr", scaled, df)]
     if model.family.has_dispersion:

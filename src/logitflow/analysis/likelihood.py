@@ -12,7 +12,7 @@ from logitflow.errors import Refusal
 from logitflow.model.fitting import Fitted
 from logitflow.stats.arrays import Array, evenly, quantile_bins
 from logitflow.stats.matrix import Matrix
-from logitflow.stats.scoring import Problem
+from logitflow.stats.problem import Problem
 
 _EXACT_CELLS = 600
 _CANDIDATES = 100

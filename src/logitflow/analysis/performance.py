@@ -120,7 +120,7 @@ def calibration_rows(scored: Scored, level: float, intervals: bool) -> Iterator[
 
 
 def calibration_curve(
-    scored: Scored, level: float, design_effect: float
+    scored: Scored, level: float, design_effect: float, flexible: bool
 ) -> tuple[Table, dict[str, Any]]:
     """The smooth curve, and the observed share in each tenth of risk."""
     usable = np.isfinite(scored.logits) & (scored.weights > 0)
@@ -129,7 +129,7 @@ def calibration_curve(
     )
     if not len(y):
         return [], {"predicted": [], "observed": []}
-    curve = prediction.calibration_curve(y, logits, weights, level, design_effect)
+    curve = prediction.calibration_curve(y, logits, weights, level, design_effect, flexible)
     bins, _ = quantile_bins(risk, 10, weights)
     predicted, observed = (
         np.bincount(bins, weights * each) / np.bincount(bins, weights) for each in (risk, y)

@@ -10,7 +10,9 @@ from logitflow.data.evaluate import Scope, is_step
 from logitflow.design.patterns import all_patterns
 from logitflow.model.cells import Cells
 from logitflow.stats.arrays import Array
-from logitflow.syntax.tree import Call, Name, Node, spell_number
+from logitflow.syntax.tree import Call, Chain, Name, Node, spell_number
+
+_OPPOSITES = {">": "<=", "<=": ">", "<": ">=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 @dataclass(frozen=True)
@@ -78,4 +80,6 @@ def _uses(node: Node, name: str) -> Iterator[Node]:
 
 
 def _label(step: Node, level: str) -> str:
+    if level == "FALSE" and isinstance(step, Chain) and step.rest[0][0] in _OPPOSITES:
+        return str(Chain(step.first, ((_OPPOSITES[step.rest[0][0]], step.rest[0][1]),)))
     return {"TRUE": str(step), "FALSE": f"!({step})"}.get(level, level)

@@ -8,6 +8,7 @@ import numpy as np
 from logitflow.data import roles as checks
 from logitflow.data.columns import (
     Categories,
+    Column,
     Frame,
     as_categories,
     find_column,
@@ -38,7 +39,7 @@ def clean_like(path: str, training: Sample, columns: list[str]) -> Sample:
     source = recipe.open(path, [*roles.columns, *usage.columns, *recipe.filtered_by])
     if roles.cluster not in (*source.names, *recipe.derive):
         roles = replace(roles, cluster=None)
-    return clean(source, recipe, roles, usage, training.account.classes)
+    return clean(source, recipe, roles, usage, training.frame[roles.outcome])
 
 
 def clean(
@@ -46,15 +47,17 @@ def clean(
     recipe: Recipe,
     roles: Roles,
     usage: Usage,
-    classes: list[str] | None = None,
+    like: Column | None = None,
 ) -> Sample:
     """The rows that pass the filter and are complete in every column in use.
 
-    With the training sample's `classes`, the source is test data, which need not have both.
+    With the training outcome as `like`, the source is test data, whose outcome need not vary.
     """
     others = _others(source, recipe, roles, usage)
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others]))
-    whole, rows, undefined = recipe.load(source, [*used, *recipe.filtered_by])
+    whole, rows, undefined = recipe.load(
+        source, [*used, *recipe.filtered_by], list(filter(None, (roles.cluster, roles.strata)))
+    )
 
     flow = _Flow(rows)
     if recipe.filter:
@@ -84,13 +87,14 @@ def clean(
             f"'{name}' has values that are not finite. Correct them, or list them under "
             "data.missing."
         )
-    frame |= _checked_roles(frame, roles, classes)
+    frame |= _checked_roles(frame, roles, like)
 
     strata = as_categories(frame[roles.strata]) if roles.strata else None
     outcome = frame[roles.outcome]
     account = Account(
         steps=[*flow.steps, {"step": "analysed", "column": "", "rows": len(places)}],
         missing=missing,
+        columns=list(dict.fromkeys([*source.names, *recipe.derive, *used])),
         others=others,
         classes=list(outcome.levels) if isinstance(outcome, Categories) else [],
         stratum_sizes=checks.count_clusters(design if roles.sampled else frame, roles, strata)
@@ -148,13 +152,13 @@ def _others(source: Source, recipe: Recipe, roles: Roles, usage: Usage) -> list[
     return [name for name in names if name not in roles.columns and name not in without]
 
 
-def _checked_roles(frame: Frame, roles: Roles, classes: list[str] | None) -> Frame:
+def _checked_roles(frame: Frame, roles: Roles, like: Column | None) -> Frame:
     checked: Frame
     if roles.family == "binomial" and not roles.trials:
-        checked = {roles.outcome: checks.two_classes(frame[roles.outcome], roles, classes)}
+        checked = {roles.outcome: checks.two_classes(frame[roles.outcome], roles, like)}
     else:
         checked = checks.measured_outcome(frame, roles)
-        if classes is None:
+        if like is None:
             checks.check_variation(checked, roles)
     if roles.weights:
         checked[roles.weights] = checks.weights_of(frame[roles.weights], roles)

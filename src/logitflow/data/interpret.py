@@ -67,8 +67,12 @@ def interpret(
     missing: Sequence[str] = (),
     value_labels: Mapping[float, str] | None = None,
     point_is_usual: bool = True,
+    exact: bool = False,
 ) -> Column:
-    """Numbers, logical values or categories, with the `missing` codes made missing."""
+    """Numbers, logical values or categories, with the `missing` codes made missing.
+
+    `exact` text, such as an identifier's, stays text if numbers would merge two of its values.
+    """
     value_labels = value_labels or {}
     codes = [to_number(code) for code in missing]
     if isinstance(column, Categories):
@@ -81,7 +85,8 @@ def interpret(
             return column
         column = _parse(column, decimal, point_is_usual)
         column = column.keep([i for i, number in enumerate(column.numbers) if number not in codes])
-        return settle(column.sorted() if np.isnan(column.numbers).any() else column)
+        column = _doubted_if_merging(column) if exact else column
+        return settle(column.sorted() if column.doubt or np.isnan(column.numbers).any() else column)
     codes += [code for code, label in value_labels.items() if label in missing]
     if codes:
         column = np.where(
@@ -118,6 +123,18 @@ def _parse(column: Categories, decimal: str | None, point_is_usual: bool) -> Cat
     return replace(column, numbers=tuple(point.tolist()))
 
 
+def _doubted_if_merging(column: Categories) -> Categories:
+    first: dict[float, str] = {}
+    for level, number in zip(column.levels, column.numbers, strict=True):
+        if number == number and (twin := first.setdefault(number, level)) != level:
+            doubt = (
+                f"'{twin}' and '{level}' differ only as text. Say which is meant, with factor() "
+                "or as.numeric()."
+            )
+            return replace(column, doubt=doubt)
+    return column
+
+
 def settle(column: Column) -> Column:
     """Drop unused levels. Text is numeric or logical if the rows that remain are."""
     if not isinstance(column, Categories) or column.kind == "logical":
@@ -125,7 +142,7 @@ def settle(column: Column) -> Column:
     column = column.used()
     if column.kind != "text":
         return column
-    if not np.isnan(column.numbers).any():
+    if not column.doubt and not np.isnan(column.numbers).any():
         return column.lookup(column.numbers, np.nan)
     if all(level.casefold() in _TRUTH for level in column.levels):
         truth = [_TRUTH[level.casefold()] for level in column.levels]

@@ -60,7 +60,9 @@ class Recipe:
                 if fold(name) not in folded:
                     raise Refusal(f"data.{key}: {UnknownColumn(name, known)}")
 
-    def load(self, source: Source, columns: Collection[str]) -> tuple[Frame, int, dict[str, Array]]:
+    def load(
+        self, source: Source, columns: Collection[str], identifiers: Collection[str] = ()
+    ) -> tuple[Frame, int, dict[str, Array]]:
         """The columns, with missing codes and `derive` applied; the number of rows; and, by
         derived column, the rows where a function was outside its domain."""
         inputs, steps = self._plan(columns, source.names)
@@ -73,12 +75,23 @@ class Recipe:
         distinct = sorted(set(places.values())) or [0]
         raw = dict(zip(distinct, source.read(distinct), strict=True))
         rows = len(raw[distinct[0]])
+        if source.read_as_typed and (
+            exact := sorted({places[name] for name in identifiers if name in places})
+        ):
+            raw |= zip(exact, source.read_as_typed(exact), strict=True)  # cluster 1.10 is not 1.1
         frame: Frame = {}
         for name, place in places.items():
             labels = source.value_labels.get(source.names[place])
             codes = _entry(self.missing, name)
             with within(name):
-                column = interpret(raw[place], source.decimal, codes, labels, source.point_is_usual)
+                column = interpret(
+                    raw[place],
+                    source.decimal,
+                    codes,
+                    labels,
+                    source.point_is_usual,
+                    exact=name in identifiers or not source.read_as_typed,
+                )
             if (
                 isinstance(column, Categories)
                 and column.kind == "text"

@@ -13,7 +13,6 @@ from logitflow.data.columns import (
     is_missing,
     take,
 )
-from logitflow.data.factors import as_declared
 from logitflow.data.interpret import check_spellings
 from logitflow.data.sample import Roles, design_codes
 from logitflow.data.values import Value
@@ -21,20 +20,20 @@ from logitflow.errors import Refusal, quoted
 from logitflow.stats.arrays import Array
 
 
-def two_classes(column: Column, roles: Roles, known: list[str] | None = None) -> Categories:
+def two_classes(column: Column, roles: Roles, known: Column | None = None) -> Categories:
     """The outcome with its levels as (other, event). Test data takes the `known` classes."""
     name = f"the outcome '{roles.outcome}'"
     column = as_categories(column).used()
     check_spellings(column, name)
-    if known:
-        column = conform(column, as_declared(known))
+    if known is not None:
+        column = conform(column, as_categories(known))
     if len(column.levels) > 2:
         raise Refusal(
             f"{name} has {len(column.levels):,} values, {quoted(column.levels)}, where two are "
             "needed. List the others under data.missing, make a two-valued column under "
             "data.derive, or set outcome.trials or outcome.family."
         )
-    if known:
+    if known is not None:
         return column
     if len(column.levels) < 2:
         raise Refusal(

@@ -45,6 +45,7 @@ class Account:
 
     steps: list[dict]  # step, column, rows
     missing: dict[str, int]  # per column, among the rows that pass the filter
+    columns: list[str]  # all that the file has, and the derived
     others: list[str]  # the columns that a dot in a formula stands for
     classes: list[str]  # a two-valued outcome's other value, and its event
     stratum_sizes: list[int]  # clusters per stratum

@@ -102,6 +102,21 @@ class Design:
                 typed[name] = conform(frame[name], Categories.from_outline(outline, np.zeros(0)))
         return typed
 
+    def defined(self, frame: Frame, rows: int) -> Array:
+        """The conforming rows that are complete, and for which every term is finite."""
+        scope, usable = Scope(frame, rows, self.memory), np.ones(rows, bool)
+        nodes = [
+            node
+            for node in (*self.formula.components, *self.formula.offsets)
+            if not isinstance(node, Name)
+        ]
+        for value in (*frame.values(), *map(scope.evaluate, nodes)):
+            for column in value.columns if isinstance(value, Several) else [value]:
+                usable &= (
+                    column.codes >= 0 if isinstance(column, Categories) else np.isfinite(column)
+                )
+        return usable
+
     def matrix(self, frame: Frame, rows: int) -> tuple[Matrix, Array | None]:
         """The matrix and offset of complete, conforming rows."""
         scope = Scope(frame, rows, self.memory)

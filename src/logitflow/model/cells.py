@@ -12,7 +12,7 @@ from logitflow.design.patterns import find_patterns
 from logitflow.stats.arrays import Array, group_sums
 from logitflow.stats.families import Family, family_named
 from logitflow.stats.matrix import Matrix
-from logitflow.stats.scoring import Problem
+from logitflow.stats.problem import Problem
 from logitflow.syntax.formula import parse_formula
 
 

@@ -12,11 +12,11 @@ from logitflow.model.cells import Cells, Spec
 from logitflow.model.model import Covariance, Model, Summary
 from logitflow.stats import glm, goodness
 from logitflow.stats.arrays import Array
-from logitflow.stats.basis import find_basis
+from logitflow.stats.basis import blind_direction, find_basis
 from logitflow.stats.families import Family, xlogy
 from logitflow.stats.inference import Test
 from logitflow.stats.matrix import Matrix
-from logitflow.stats.scoring import Problem
+from logitflow.stats.problem import Problem
 from logitflow.stats.survey import sandwich_root
 
 SIGNIFICANT = 0.05
@@ -91,6 +91,7 @@ def fit_model(sample: Sample, spec: Spec) -> Fitted:
             f"it has a parameter for each of the {sample.observations:,} rows. Use fewer terms "
             "or, for that baseline, method: saturated."
         )
+    blind = blind_direction(problem.x, problem.weights > 0) if fit.aliased.any() else 0 * fit.beta
     shift = _grouping_deviance(sample)
     summary = Summary(
         n=sample.observations,
@@ -103,7 +104,14 @@ def fit_model(sample: Sample, spec: Spec) -> Fitted:
         rows_key=_rows_key(sample),
     )
     model = Model(
-        spec, sample.roles, sample.recipe, cells.design, fit, summary, Covariance(fit.root, np.inf)
+        spec,
+        sample.roles,
+        sample.recipe,
+        cells.design,
+        fit,
+        summary,
+        Covariance(fit.root, np.inf),
+        blind,
     )
     fitted = Fitted(model, cells)
     if family.has_dispersion:

@@ -6,7 +6,7 @@ from math import log
 
 import numpy as np
 
-from logitflow.data.columns import Frame, is_missing, take
+from logitflow.data.columns import Frame, take
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
@@ -46,6 +46,7 @@ class Model:
     fit: Fit
     summary: Summary
     covariance: Covariance
+    blind: Array  # the data cannot tell coefficients that differ by this; zero at full rank
     # Robust errors beside the model's own, where counts vary more than the family allows.
     overdispersed: Covariance | None = None
 
@@ -84,26 +85,24 @@ class Model:
         return -2 * self.summary.log_lik + penalty * (self.fit.rank + self.family.has_dispersion)
 
     def predict(self, source: Source, level: float | None = None) -> dict[str, Array]:
-        """Every row's mean, with an interval if there is a level; NaN if a predictor is missing."""
-        columns = self.design.formula.columns
-        frame, rows, _ = self.recipe.load(source, columns)
-        complete = np.ones(rows, bool)
-        for name in columns:
-            complete &= ~is_missing(frame[name])
+        """Every row's mean, with an interval if there is a level. NaN where a predictor is
+        missing, a term is undefined, or the training rows cannot tell."""
+        frame, rows, _ = self.recipe.load(source, self.design.formula.columns)
         keys = ("estimate", "conf_low", "conf_high") if level else ("estimate",)
         result = {key: np.full(rows, np.nan) for key in keys}
-        if complete.any():
-            frame = frame if complete.all() else take(frame, complete)
-            for key, values in self.mean_at(
-                self.design.conform(frame), int(complete.sum()), level
-            ).items():
-                result[key][complete] = values
+        frame = self.design.conform(frame)
+        if (usable := self.design.defined(frame, rows)).any():
+            frame = frame if usable.all() else take(frame, usable)
+            for key, values in self.mean_at(frame, int(usable.sum()), level).items():
+                result[key][usable] = values
         return result
 
     def mean_at(self, frame: Frame, rows: int, level: float | None) -> dict[str, Array]:
         """The interval is Wald's for the linear predictor, carried through the link."""
         x, offset = self.design.matrix(frame, rows)
         eta = linear_predictor(x, offset, self.fit)
+        if self.blind.any():
+            eta[np.abs(x.times(self.blind)) > 1e-6] = np.nan
         mean = self.family.link.mean
         if level is None:
             return {"estimate": mean(eta)}

@@ -26,6 +26,7 @@ def write_model(model: Model, path: str | Path) -> None:
     header: dict[str, Any] = {"format_version": FORMAT_VERSION}
     header |= {name: asdict(getattr(model, name)) for name in _SECTIONS}
     arrays = {name: getattr(model.fit, name) for name in (*_FIT_ARRAYS, "deviance", "iterations")}
+    arrays["blind"] = model.blind
     for name in _COVARIANCES:
         if covariance := getattr(model, name):
             arrays |= {f"{name}_root": covariance.root, f"{name}_df": covariance.df}
@@ -50,4 +51,4 @@ def read_model(path: str | Path) -> Model:
     fit = Fit(
         **{name: arrays[name] for name in _FIT_ARRAYS}, deviance=deviance, iterations=iterations
     )
-    return Model(**parts, fit=fit)
+    return Model(**parts, fit=fit, blind=arrays["blind"])

@@ -117,8 +117,10 @@ def _parameters(name: str, column: Column) -> int:
     if _IDENTIFIER.search(name) or "`" in name or not len(column):
         return 0
     if not isinstance(column, Categories):
-        counts_rows = (np.diff(column) == 1).all()
-        return int(np.isfinite(column).all() and np.ptp(column) > 0 and not counts_rows)
+        if not np.isfinite(column).all():
+            return 0
+        counts_rows = not (column % 1).any() and len(np.unique(column)) == len(column)
+        return int(np.ptp(column) > 0 and not counts_rows)
     try:
         check_text(column := column.used(), name)
     except Refusal:

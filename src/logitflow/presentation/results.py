@@ -1,5 +1,6 @@
 """A study's results under the names that its user gave things."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,15 @@ from logitflow.syntax.parser import parse
 from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
 
 _POWERS = {2.0: "²", 3.0: "³"}
+
+
+def cautious(tests: Table, subject: Callable[[Row], Any]) -> dict[Any, Row]:
+    """Of several tests of one thing, the one with the largest p-value."""
+    chosen: dict[Any, Row] = {}
+    for row in tests:
+        if not row["p_value"] < chosen.get(subject(row), row)["p_value"]:
+            chosen[subject(row)] = row
+    return chosen
 
 
 class Results:
@@ -37,14 +47,19 @@ class Results:
         return value if value == value else None
 
     def trusted(self, table: str, model: str) -> Table:
-        """A model's rows, with robust errors in place of its own where it is overdispersed."""
+        """A model's rows, with robust errors in place of its own where it is overdispersed.
+
+        On few rows a robust error can come out the smaller, which overdispersion gives no reason
+        to believe; the model's own then stays.
+        """
         return [
             row
             | {
-                key.removeprefix("robust_"): value
-                for key, value in row.items()
-                if key.startswith("robust_")
+                key: row[f"robust_{key}"]
+                for key in ("std_error", "p_value", "conf_low", "conf_high")
             }
+            if row.get("robust_std_error", 0) > row["std_error"]
+            else row
             for row in self.rows(table, model=model)
         ]
 
@@ -64,8 +79,8 @@ class Results:
 
     @cached_property
     def nested_tests(self) -> dict[tuple[str, str], Row]:
-        """By smaller and larger model. Of a pair's two tests, the later is the one to trust."""
-        return {(row["smaller"], row["larger"]): row for row in self.rows("nested_tests")}
+        """By smaller and larger model."""
+        return cautious(self.rows("nested_tests"), lambda row: (row["smaller"], row["larger"]))
 
     @cached_property
     def predicting(self) -> list[str]:
@@ -89,6 +104,12 @@ class Results:
     def interval(self) -> str:
         level = self.language.localise(f"{100 * self.study['inference']['level']:g}")
         return self.language("{level}% CI", level=level)
+
+    @property
+    def explained(self) -> str:
+        """The name of 1 − deviance / null deviance, which is McFadden's only for 0/1 rows."""
+        _ = self.language
+        return _("McFadden's R²") if self.account["classes"] else _("Deviance explained")
 
     def ratio_name(self, model: str) -> str | None:
         name = vocabulary.RATIOS.get((self.outcome["family"], self.models[model]["link"]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from math import isnan
 
 from logitflow.presentation import vocabulary
 from logitflow.presentation.results import Results
@@ -46,16 +47,29 @@ def _of_the_data(results: Results) -> Iterator[str]:
             column=_.quote(column),
             codes=named,
         )
+    if any(isnan(row["p_value"]) for row in results.nested_tests.values()):
+        yield _(
+            "Some nested models could not be tested: robust tests need more clusters than "
+            "terms, and finite estimates."
+        )
+    if unknown := [
+        name for name in results.study["data"]["labels"] if name not in results.account["columns"]
+    ]:
+        yield _(
+            "data.labels names {columns}, which the data does not have.",
+            columns=_.join(map(_.quote, unknown)),
+        )
     validation, folds = results.study["validation"], results.bundle["folds"]
     if not validation["fold_column"] and folds < validation["folds"]:
         yield (
             _(
-                "The data are too few for {asked} folds, so cross-validation used {folds}.",
+                "There are too few events or clusters for {asked} folds, so "
+                "cross-validation used {folds}.",
                 asked=validation["folds"],
                 folds=folds,
             )
             if folds
-            else _("The data are too few for cross-validation.")
+            else _("There are too few events or clusters for cross-validation.")
         )
 
 
@@ -76,7 +90,8 @@ def _of_a_model(results: Results, model: str) -> Iterator[str]:
         )
     if names := having("aliased"):
         yield _(
-            "there is no estimate for {terms}, because earlier terms carry the same information.",
+            "there is no estimate for {terms}, because earlier terms carry the same "
+            "information, or no row has that combination.",
             terms=names,
         )
     if not outline["has_predictors"] and results.predicting:
@@ -84,7 +99,7 @@ def _of_a_model(results: Results, model: str) -> Iterator[str]:
     if outline["overdispersed"]:
         yield _(
             "the counts vary more than the model allows (overdispersion), so its own errors are "
-            "too narrow. This report's findings use robust errors."
+            "too narrow. This report's findings use robust errors, wherever those are larger."
         )
     elif (test := results.fit_test(model)) and test["p_value"] < SIGNIFICANT:
         yield _(
@@ -104,7 +119,7 @@ def _of_a_model(results: Results, model: str) -> Iterator[str]:
     )
     if (slope := next((each for each in slopes if each is not None), 1)) < _SLOPE:
         yield _(
-            "its predictions are too extreme for new data (calibration slope {value}).",
+            "its predictions do not hold up on new data (calibration slope {value}).",
             value=_.fixed(slope, 2),
         )
     if names := _.join(_.quote(results.expression(term)) for term in _inflated(results, model)):

@@ -1,6 +1,6 @@
 """The findings in plain words."""
 
-from math import copysign
+from math import copysign, isnan
 
 from logitflow.analysis.tables import Row
 from logitflow.presentation.results import Results
@@ -85,6 +85,10 @@ def meaning(results: Results, model: str) -> list[str]:
         (row for row in effects if row["p_value"] < SIGNIFICANT), key=lambda row: row["p_value"]
     ):
         clearest.setdefault(row["variable"], row)
+    if not clearest and any(isnan(row["p_value"]) for row in effects):
+        return [
+            _("Some effects in {model} cannot be estimated from these data.", model=_.quote(model))
+        ]
     if not clearest:
         none = _(
             "No variable in {model} has an average effect that is clearly different from zero.",

@@ -2,7 +2,7 @@
 
 from logitflow.analysis.tables import Row
 from logitflow.presentation import vocabulary
-from logitflow.presentation.results import Results
+from logitflow.presentation.results import Results, cautious
 from logitflow.report.grid import Grid
 from logitflow.report.paper_tables import MOST_COEFFICIENTS, ratio_and_limits
 
@@ -65,7 +65,7 @@ def coefficients(results: Results, model: str) -> Grid:
             _.number(row["estimate"]),
             _.number(plain["std_error"]),
         ]
-        cells += [*[_.number(row["std_error"])] * robust, _.p(row["p_value"])]
+        cells += [*[_.number(row.get("robust_std_error"))] * robust, _.p(row["p_value"])]
         cells += filter(None, ratio_and_limits(results, row, bool(ratio)))
         if resampled:
             percentiles = {"conf_low": row["bootstrap_low"], "conf_high": row["bootstrap_high"]}
@@ -77,7 +77,7 @@ def coefficients(results: Results, model: str) -> Grid:
         notes.append(
             _("The likelihood at these estimates is {value}.", value=_.number(fit["likelihood"]))
         )
-    notes += [_("The p-values and intervals use the robust errors.")] * robust
+    notes += [_("The p-values and intervals use the larger of the two errors.")] * robust
     if len(own) > MOST_COEFFICIENTS:
         notes.append(
             _(
@@ -107,7 +107,7 @@ def _test_header(results: Results) -> list[str]:
 
 def term_tests(results: Results, model: str) -> Grid:
     _ = results.language
-    preferred = {row["term"]: row for row in results.rows("term_tests", model=model)}
+    preferred = cautious(results.rows("term_tests", model=model), lambda row: row["term"])
     rows = [
         [results.expression(term), *_test_cells(results, row)]
         for term, row in list(preferred.items())[:MOST_COEFFICIENTS]
@@ -130,10 +130,8 @@ def comparison(results: Results) -> Grid:
             ("BIC", "bic", 2),
             (_("Akaike weight"), "akaike_weight", 2),
         ]
-    if results.binomial:
-        columns += [(_("Log-loss"), "log_loss", 3), (_("McFadden's R²"), "r2_mcfadden", 3)]
-    else:
-        columns += [(_("Deviance explained"), "r2_mcfadden", 3)]
+    columns += [(_("Log-loss"), "log_loss", 3)] * results.binomial
+    columns.append((results.explained, "r2_mcfadden", 3))
     rows = [
         [row["model"], *(_.fixed(row[key], decimals) for __, key, decimals in columns)]
         for row in results.rows("comparison")

@@ -68,7 +68,7 @@ def _errors(results: Results) -> Iterator[str]:
     ]:
         yield _(
             "Dean's score test showed overdispersion in {models}, for which we report robust "
-            "errors.",
+            "errors where larger.",
             models=_.join(dispersed, len(dispersed)),
         )
     if study["inference"]["intervals"] == "profile":

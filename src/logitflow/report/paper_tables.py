@@ -155,9 +155,7 @@ def _statistics(results: Results, models: list[str]) -> list[list[str]]:
     ]
     if not results.sampled:
         lines += [(_("Log-likelihood"), "log_lik", 2), ("AIC", "aic", 2), ("BIC", "bic", 2)]
-    lines.append(
-        (_("McFadden's R²") if results.binomial else _("Deviance explained"), "r2_mcfadden", 3)
-    )
+    lines.append((results.explained, "r2_mcfadden", 3))
     table = [
         [name, *(_.fixed(row[key], decimals) for row in rows)] for name, key, decimals in lines
     ]
@@ -194,7 +192,9 @@ def _notes(results: Results, models: list[str]) -> list[str]:
     for model in models:
         outline = results.models[model]
         if outline["overdispersed"]:
-            notes.append(_("{model}: robust errors, because of overdispersion.", model=model))
+            notes.append(
+                _("{model}: robust errors where larger, because of overdispersion.", model=model)
+            )
         if outline["method"] == "firth":
             notes.append(_("{model}: Firth's method.", model=model))
         if len({each["link"] for each in results.models.values()}) > 1:

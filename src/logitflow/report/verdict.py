@@ -1,7 +1,7 @@
 """Which model the evidence favours."""
 
 from dataclasses import dataclass
-from math import inf, isfinite
+from math import inf, isfinite, isnan
 
 from logitflow.analysis.tables import Row
 from logitflow.presentation.results import Results
@@ -60,24 +60,24 @@ def favoured(results: Results) -> Verdict:
 
 def _by_tests(results: Results, rows: list[Row]) -> Verdict:
     """The smallest models that no larger one improves on; among them, the best predictor."""
-    _, tests = results.language, results.nested_tests
+    _ = results.language
+    tests = {pair: row for pair, row in results.nested_tests.items() if not isnan(row["p_value"])}
     beaten = {small for (small, __), row in tests.items() if row["p_value"] < SIGNIFICANT}
     needless = {large for small, large in tests if small not in beaten}
     standing = [row["model"] for row in rows if row["model"] not in beaten | needless]
     loss, sample = "log_loss" if results.binomial else "deviance", results.fairest_sample
     model = min(standing, key=lambda each: results.metric(each, sample, loss) or inf)
-    sentences = [_("AIC does not apply to these data, so the models are compared by robust tests.")]
+    sentences = [_("AIC does not apply to these data.")]
     if len(standing) > 1:
-        names = _.join(map(_.quote, standing))
         sentences.append(
             _(
-                "The tests cannot tell {models} apart; {model} has the smallest prediction error.",
-                models=names,
+                "No test chooses between {models}; {model} has the smallest prediction error.",
+                models=_.join(map(_.quote, standing)),
                 model=_.quote(model),
             )
         )
     else:
-        sentences.append(_("The evidence favours {model}.", model=_.quote(model)))
+        sentences.append(_("Tests of nested models favour {model}.", model=_.quote(model)))
 
     def cited(name: str, row: Row) -> str:
         return f"{_.quote(name)} ({_.p_phrase(row['p_value'])})"

@@ -82,6 +82,13 @@ def null_space(x: Matrix, used: Array, basis: Basis) -> Array:
     return np.where(reach > 1e-10 * reach.max(axis=1, keepdims=True), null, 0)
 
 
+def blind_direction(x: Matrix, used: Array) -> Array:
+    """Coefficients that change no used row, and almost surely change any row outside their span."""
+    null = null_space(x, used, find_basis(x, used))
+    reach = (np.abs(null) * _scale(x)).max(axis=1, initial=0)
+    return np.sqrt(np.pi + np.arange(len(null))) / reach @ null
+
+
 def _centred(x: Matrix, used: Array) -> Matrix:
     """Centre only the columns that sit far from zero: it costs time, and blurs a dummy's zeros."""
     if not x.intercept:

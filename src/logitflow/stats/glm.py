@@ -8,7 +8,8 @@ from logitflow.errors import Refusal
 from logitflow.stats.arrays import Array, evenly, pilot_rows
 from logitflow.stats.basis import Basis, find_basis, null_space
 from logitflow.stats.matrix import Matrix
-from logitflow.stats.scoring import LARGE, Problem, Solution, first_guess, maximise
+from logitflow.stats.problem import Problem
+from logitflow.stats.scoring import LARGE, Solution, first_guess, maximise
 from logitflow.stats.separation import find_separation
 
 _PILOT_ROWS = 65_536

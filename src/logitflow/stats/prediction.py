@@ -9,8 +9,8 @@ from logitflow.stats.arrays import Array, number_groups, quantiles, spanning
 from logitflow.stats.families import Family, family_named
 from logitflow.stats.inference import critical_value
 from logitflow.stats.matrix import Coded, Matrix
+from logitflow.stats.problem import Problem
 from logitflow.stats.roc import Ranking
-from logitflow.stats.scoring import Problem
 
 _LOGISTIC = family_named("binomial")
 _MOST_LINES = 100
@@ -91,7 +91,7 @@ def calibration_slopes(y: Array, logits: Array, weights: Array) -> Array:
 
 
 def calibration_curve(
-    y: Array, logits: Array, weights: Array, level: float, design_effect: float = 1
+    y: Array, logits: Array, weights: Array, level: float, design_effect: float, flexible: bool
 ) -> dict[str, Array] | None:
     """Observed against predicted risk: a restricted cubic spline of the log-odds, with a band."""
     # Fine bins of the log-odds stand in for the rows, however many there are.
@@ -109,7 +109,10 @@ def calibration_curve(
         np.repeat([1.0, 0.0], count),
         np.concatenate([events, 1 - events]) * np.tile(totals, 2),
     )
-    for used in (knots if count > 5 else knots[:0], knots[:0]):  # a line, if the spline separates
+    for used in (
+        knots if flexible and count > 5 else knots[:0],
+        knots[:0],
+    ):  # a line, if the spline separates
         fit = glm.fit(
             Problem(
                 _spline(np.tile(centres, 2), used), outcomes, np.maximum(split, 0), None, _LOGISTIC

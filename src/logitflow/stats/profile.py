@@ -8,7 +8,8 @@ import numpy as np
 from logitflow.stats import glm
 from logitflow.stats.arrays import Array
 from logitflow.stats.basis import Basis, find_basis
-from logitflow.stats.scoring import Problem, settle_deviance
+from logitflow.stats.problem import Problem
+from logitflow.stats.scoring import settle_deviance
 
 _STEPS = 60
 
@@ -27,17 +28,26 @@ class Profile:
         if value:
             shift = problem.x.select(held).times(np.full(held.sum(), value))
             offset = shift if offset is None else offset + shift
-        return glm.fit(replace(problem, x=problem.x.select(keep), offset=offset)).deviance
+        reduced = replace(problem, x=problem.x.select(keep), offset=offset)
+        try:
+            return glm.fit(reduced).deviance
+        except glm.NotConverged:  # the usual start may be outside the family's range
+            return glm.fit(
+                reduced, (full.beta + full.root @ self._move(held, value))[keep]
+            ).deviance
+
+    def _move(self, held: Array, value: float) -> Array:
+        """The quadratic approximation's answer, in the coordinates of the full fit's root."""
+        return np.linalg.lstsq(self.full.root[held], value - self.full.beta[held])[0]
 
     def _nearby(self, held: Array, value: float) -> float | None:
         """Part of a model whose estimate exists has one too, so it needs none of a fit's checks.
         The full fit's information, confined to the free coefficients, usually steers it home."""
         full, (basis, root) = self.full, self._working
-        move = np.linalg.lstsq(full.root[held], value - full.beta[held])[0]
         confined = np.linalg.qr(full.root[held].T).Q
         return settle_deviance(
             replace(self.problem, x=basis.matrix),
-            basis.express(full.beta) + root @ move,
+            basis.express(full.beta) + root @ self._move(held, value),
             root - root @ confined @ confined.T,
             basis.scale,
         )

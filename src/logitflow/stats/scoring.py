@@ -1,31 +1,18 @@
 """Fisher scoring: the one solver, for every family, and for many weight vectors at once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from logitflow.stats.arrays import Array
+from logitflow.stats.cholesky import inverse_root, newton_step
 from logitflow.stats.families import Family
-from logitflow.stats.matrix import Block, Matrix
+from logitflow.stats.firth import FirthSteps
+from logitflow.stats.matrix import Block
+from logitflow.stats.problem import Problem
 
 LARGE = 50_000  # rows from which a pass that skips the information is worth its bookkeeping
 _ITERATIONS = 200
-
-
-@dataclass(frozen=True)
-class Problem:
-    x: Matrix
-    y: Array
-    weights: Array
-    offset: Array | None
-    family: Family
-    firth: bool = False
-
-    def take(self, rows: Array) -> "Problem":
-        offset = None if self.offset is None else self.offset[rows]
-        return replace(
-            self, x=self.x.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset
-        )
 
 
 @dataclass(frozen=True)
@@ -55,7 +42,7 @@ def first_guess(problem: Problem) -> Array:
         return [right, *block.gram(weights * information)]
 
     right, *pieces = x.total(task)
-    return _step(_inverse_root(x.assemble(pieces)), right)[0]
+    return newton_step(inverse_root(x.assemble(pieces)), right)[0]
 
 
 def maximise(
@@ -83,8 +70,9 @@ def maximise(
     deviance, size, gain = np.full((3, members), np.inf)
     root, bulk = np.zeros((members, width, width)), np.zeros(members)
     iterations, converged = np.zeros(members, int), np.zeros(members, bool)
-    active, sluggish, brake = np.arange(members), False, np.ones(members)
+    active, sluggish = np.arange(members), False
     scale = _unitless(scale, problem.family, start)
+    firth = FirthSteps(problem, members, scale)
     if hint is not None:
         beta = _coast(problem, weights, beta, hint[None], scale, np.full(members, 3.0), tolerance)[
             0
@@ -103,23 +91,26 @@ def maximise(
         settled = np.abs(deviance[moving] - now) < 1e-8 * (np.abs(now) + 0.1)
         iterations[moving[settled & (iterations[moving] == 0)]] = iteration
         accepted[moving], deviance[moving] = beta[moving], now
-        root[moving] = metric = _inverse_root(curvature)
+        root[moving] = metric = inverse_root(curvature)
         bulk[moving] = (np.diagonal(curvature, 0, 1, 2) / scale**2).max(axis=1, initial=0)
         if problem.firth:
-            adjustment, added = _firth(problem, batch, beta[moving], metric)
-            score, metric = score + adjustment, _inverse_root(curvature + added)
+            score, metric = firth.propose(batch, beta[moving], score, curvature, metric)
         elif sluggish and len(moving):
-            metric = _inverse_root(_observed_information(problem, batch, beta[moving]))
-        step = _step(metric, score)
+            metric = inverse_root(_observed_information(problem, batch, beta[moving]))
+        step = newton_step(metric, score)
         length, promise = _size(step, scale), (step * score).sum(axis=1)
-        if problem.firth:  # there is no deviance to halve against
-            brake[moving] *= np.where((iteration > 10) & (length > size[moving]), 1.3, 1)
-            step /= np.maximum(length / 3, np.minimum(brake[moving], 20))[:, None]
-        beta[moving] += step
+        beta[moving] += firth.paced(moving, beta[moving], score, step) if problem.firth else step
 
-        done = (length < tolerance) | ((length < 1e-6) & (length >= size[moving]))  # noise
+        noise = (length < (1e-8 if problem.firth else 1e-6)) & (length >= size[moving])
+        done = (length < tolerance) | noise
         futile = promise < 1e-14 * np.maximum(bulk[moving], problem.family.link.logarithmic)
-        adrift = futile & (length > 1e-5) & (promise > gain[moving] / 10) & (not patient)
+        adrift = (
+            futile
+            & (length > 1e-5)
+            & (promise > gain[moving] / 10)
+            & (not patient)
+            & (not problem.firth)
+        )
         coastable = problem.x.rows >= LARGE and not problem.firth and len(moving) > 0
         if coastable and not done.all() and length.max() < 0.5:
             beta[moving], left = _coast(
@@ -155,7 +146,7 @@ def settle_deviance(problem: Problem, start: Array, root: Array, scale: Array) -
 
     def task(block: Block) -> list[Array]:
         with np.errstate(all="ignore"):
-            each = problem.family.deviance(problem.y[block.rows], _linear(problem, block, beta))
+            each = problem.family.deviance(problem.y[block.rows], problem.linear(block, beta))
         return [each @ problem.weights[block.rows]]
 
     deviance = problem.x.total(task)[0].item()
@@ -182,7 +173,7 @@ def _evaluate(
             return weight * (values if total_range else np.where(weight > 0, values, 0))
 
         with np.errstate(all="ignore"):
-            eta = _linear(problem, block, beta)
+            eta = problem.linear(block, beta)
             score, information = family.scoring(y, eta)
             sums = [block.cross(weighted(score))]
             if score_only:
@@ -194,11 +185,6 @@ def _evaluate(
     if score_only:
         return np.empty(0), score, np.empty(0)
     return rest[0], score, problem.x.assemble(rest[1:])
-
-
-def _linear(problem: Problem, block: Block, beta: Array) -> Array:
-    eta = block.times(beta)
-    return eta if problem.offset is None else eta + problem.offset[block.rows]
 
 
 def _coast(
@@ -213,7 +199,7 @@ def _coast(
     """Step on with a known information, which spares each pass its costliest part, for as long as
     the steps shrink fast from the last one's `size`. Also returns the next step's likely size."""
     while True:
-        step = _step(root, _evaluate(problem, weights, beta, score_only=True)[1])
+        step = newton_step(root, _evaluate(problem, weights, beta, score_only=True)[1])
         length = _size(step, scale)
         if not (length < np.maximum(size / 3, tolerance)).all():
             return beta, np.full(len(beta), np.inf)
@@ -226,7 +212,7 @@ def _observed_information(problem: Problem, weights: Array, beta: Array) -> Arra
     """From the score's own slope, floored so that the matrix stays positive."""
 
     def task(block: Block) -> list[Array]:
-        y, eta = problem.y[block.rows], _linear(problem, block, beta)
+        y, eta = problem.y[block.rows], problem.linear(block, beta)
         nudge = 1e-6 * (np.abs(eta) + problem.family.link.logarithmic)
         with np.errstate(all="ignore"):
             (below, expected), (above, _) = (
@@ -240,47 +226,5 @@ def _observed_information(problem: Problem, weights: Array, beta: Array) -> Arra
     return problem.x.assemble(problem.x.total(task))
 
 
-def _firth(problem: Problem, weights: Array, beta: Array, root: Array) -> tuple[Array, Array]:
-    """The mean-bias-reducing term of the score, and the information of its pseudo-observations."""
-    family, variances = problem.family, problem.x.quadratic(root)
-
-    def task(block: Block) -> list[Array]:
-        eta = _linear(problem, block, beta)
-        per_unit = family.scoring(problem.y[block.rows], eta)[1]
-        leverage = weights[:, block.rows] * per_unit * variances[:, block.rows]
-        return [block.cross(leverage * family.link.bend(eta) / 2), *block.gram(leverage * per_unit)]
-
-    adjustment, *pieces = problem.x.total(task)
-    return adjustment, problem.x.assemble(pieces) * (family.name == "binomial")
-
-
 def _size(step: Array, scale: Array) -> Array:
     return np.abs(step * scale).max(axis=1, initial=0)
-
-
-def _inverse_root(information: Array, ridge: float = 1e-15) -> Array:
-    """R such that RR' is the inverse. The ridge lets a singular matrix through, as a huge R."""
-    ridged, diagonal = information.copy(), np.arange(information.shape[1])
-    ridged[:, diagonal, diagonal] = information[:, diagonal, diagonal] * (1 + ridge) + 1e-100
-    try:
-        return _invert_lower(np.linalg.cholesky(ridged)).mT
-    except np.linalg.LinAlgError:
-        if ridge > 1:
-            return np.full_like(information, np.nan)
-        return _inverse_root(information, ridge * 100)
-
-
-def _invert_lower(lower: Array) -> Array:
-    """By halves: numpy has no triangular inverse, and its general one does six times the work."""
-    half = lower.shape[1] // 2
-    if half < 32:
-        return np.linalg.inv(lower)
-    inverse = np.zeros_like(lower)
-    top = inverse[:, :half, :half] = _invert_lower(lower[:, :half, :half])
-    bottom = inverse[:, half:, half:] = _invert_lower(lower[:, half:, half:])
-    inverse[:, half:, :half] = -bottom @ (lower[:, half:, :half] @ top)
-    return inverse
-
-
-def _step(root: Array, score: Array) -> Array:
-    return np.einsum("bij,bj->bi", root, np.einsum("bi,bij->bj", score, root))

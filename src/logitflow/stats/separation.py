@@ -10,7 +10,7 @@ import numpy as np
 
 from logitflow.stats.arrays import Array
 from logitflow.stats.basis import find_basis, null_space
-from logitflow.stats.scoring import Problem
+from logitflow.stats.problem import Problem
 
 _POSITIVE = 1e-7
 _NEW_CONSTRAINTS = 500

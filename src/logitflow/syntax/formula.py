@@ -101,6 +101,8 @@ class _Algebra:
 
     def expand(self, node: Node, removing: bool = False) -> _Terms:
         match node:
+            case Group(Chain(_, ((("==" | "!=" | "<" | "<=" | ">" | ">="), _),)) as condition):
+                return [self._component(condition)]
             case Group(inner) | Unary("+", inner):
                 return self.expand(inner, removing)
             case Unary("-", inner):

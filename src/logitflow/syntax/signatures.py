@@ -17,12 +17,16 @@ SIGNATURES: dict[str, tuple[str, ...] | None] = {
     "poly": ("x", "degree?", "raw?"),
     "ns": ("x", "df?", "knots?", "Boundary.knots?"),
 }
+_INSTEAD = {
+    "nrow": "For a parameter per row, use method: saturated.",
+    "cbind": "Put the count of events on the left, and name the total in outcome.trials.",
+}
 
 
 def bind(call: Call) -> tuple[list[Node], dict[str, Node]]:
     """A call's arguments, as Python's positional and keyword arguments."""
-    if call.function == "nrow":
-        raise Refusal("nrow() is not evaluated. For a parameter per row, use method: saturated.")
+    if call.function in _INSTEAD:
+        raise Refusal(f"{call.function}() is not evaluated. {_INSTEAD[call.function]}")
     if call.function not in SIGNATURES:
         known = suggestion(call.function, SIGNATURES)
         raise Refusal(f"{call.function}() is not a function that logitflow evaluates. {known}")

@@ -16,7 +16,7 @@ def open_source(path: str | Path, options: Options) -> Source:
         source = _open(Path(path), options)
 
     guarded = _readable(path)  # as a decorator, it guards each later call
-    as_typed = guarded(source.read_as_typed or source.read)
+    as_typed = source.read_as_typed and guarded(source.read_as_typed)
     return replace(source, read=guarded(source.read), read_as_typed=as_typed)
 
 

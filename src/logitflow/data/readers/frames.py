@@ -7,9 +7,12 @@ import pandas as pd
 
 from logitflow.data.columns import Categories, Column, logical
 from logitflow.data.readers.source import Options, Source, spell_cell
+from logitflow.errors import Refusal
 
 
 def open_frame(frame: pd.DataFrame) -> Source:
+    if not isinstance(frame, pd.DataFrame):
+        raise Refusal(f"the data must be a pandas DataFrame, not a {type(frame).__name__}.")
     names = list(map(str, frame.columns))
     return Source(names, lambda wanted: [from_series(frame.iloc[:, index]) for index in wanted])
 
@@ -22,6 +25,8 @@ def from_series(series: pd.Series) -> Column:
         return Categories(
             series.cat.codes.to_numpy(), tuple(map(spell_cell, levels)), tuple(meanings), "factor"
         )
+    if kind.kind == "m":
+        raise Refusal(f"'{series.name}' holds durations. Give them as numbers, such as days.")
     if kind.kind == "b":
         return logical(series.to_numpy(bool, na_value=False), series.isna().to_numpy())
     if kind.kind in "iuf":

@@ -38,7 +38,7 @@ def open_sheet(path: Path, options: Options) -> Source:
     def read(wanted: list[int]) -> list[Column]:
         return [_column([row[index] for row in body], options.decimal) for index in wanted]
 
-    return Source(names, read, options.decimal)
+    return Source(names, read, options.decimal, read_as_typed=read)  # a cell's type is no guide
 
 
 def _choose(workbook: CalamineWorkbook, sheet: str | None) -> Rows:

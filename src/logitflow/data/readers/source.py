@@ -25,7 +25,8 @@ class Source:
     read: Callable[[list[int]], list[Column]]  # by position; text is not yet interpreted
     decimal: str | None = None
     point_is_usual: bool = True  # if not, 1.234 may be a thousand
-    read_as_typed: Callable[[list[int]], list[Column]] | None = None  # with 007 still 007
+    # Only for formats that do not tell text from numbers: everything as text, so 007 stays 007.
+    read_as_typed: Callable[[list[int]], list[Column]] | None = None
     labels: dict[str, str] = field(default_factory=dict)
     value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
 
