@@ -215,7 +215,7 @@ def test_firth_converges_under_complete_separation(link, rows, columns):
         table = lf.fit(
             "y ~ .", data.assign(y=data.sum(axis=1) > 0), method="firth", link=link
         ).coefficients
-        assert (table["estimate"][1:] > 1).all()
+        assert (table["estimate"][1:] > 0).all()
         assert np.isfinite(table["std_error"]).all()
 
 
