@@ -21,7 +21,7 @@ def simulate(
     """Columns x0…, factors f0… with these numbers of levels, scores o0… from 1 to 5, and y."""
     random, rows = np.random.default_rng(shape.seed), shape.rows
     columns: dict[str, object] = {}
-    eta, previous = np.full(rows, shape.intercept), random.normal(size=rows)
+    eta, previous = np.full(rows, float(shape.intercept)), random.normal(size=rows)
     for index in range(numeric):
         fresh = np.sqrt(1 - shape.correlation**2) * random.normal(size=rows)
         columns[f"x{index}"] = previous = shape.correlation * previous + fresh

@@ -3,8 +3,9 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,39 +48,38 @@ def cold(folder: Path) -> None:
     run(SNAKEMAKE, folder)
 
 
+def beside_empty(work: Callable[[], object], repeats: int) -> tuple[float, float]:
+    """The best times of `work` and of an empty Snakefile, in turns, since machines drift."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "Snakefile").touch()
+        entrants = (work, partial(run, SNAKEMAKE, Path(scratch)))
+        rounds = [[best_of(each, 1)[0] for each in entrants] for _ in range(repeats)]
+    ours, empty = np.min(rounds, axis=0)
+    return ours, empty
+
+
 def overheads() -> None:
     heading("Work", "logitflow", "Beside", "Ratio", "At most")
 
-    def over(work: str, time: float, name: str, base: float, limit: str) -> None:
+    def over(
+        work: str, time: float, base: float, limit: str, name: str = "empty Snakefile"
+    ) -> None:
         line(work, seconds(time), f"{name} {seconds(base)}", f"{time / base:.2f}×", limit)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "Snakefile").touch()
-        empty, _ = best_of(lambda: run(SNAKEMAKE, Path(scratch)), 7)
     with study() as folder:
-        whole, _ = best_of(lambda: cold(folder), 5, 25)
-        over("The default study, cold", whole, "empty Snakefile", empty, "7×")
+        whole, empty = beside_empty(partial(cold, folder), 3)
+        over("The default study, cold", whole, empty, "7×")
         if shutil.which("Rscript"):
             command = ["Rscript", str(HERE / "lectures.R"), "data/raw/affairs.csv"]
-            r, printed = best_of(lambda: run(command, folder), 2, 20)
-            assert np.allclose(
-                [float(each) for each in printed.split()], [642.2808, -319.1406, 0.674087]
-            )
-            over("The same", whole, "R, for the lectures' part", r, "")
-        over(
-            "Nothing to do",
-            best_of(lambda: run(SNAKEMAKE, folder), 7)[0],
-            "empty Snakefile",
-            empty,
-            "1.3×",
-        )
-    with study(
-        simulate(Shape(3_000_000), numeric=45), models={"one": "y ~ x0"}, validation={"folds": 0}
-    ) as folder:
+            r, printed = best_of(partial(run, command, folder), 1)
+            assert np.allclose(np.array(printed.split(), float), [642.2808, -319.1406, 0.674087])
+            over("The same", whole, r, "", "R, for the lectures' part")
+        over("Nothing to do", *beside_empty(partial(run, SNAKEMAKE, folder), 5), "1.3×")
+    large = {"models": {"one": "y ~ x0"}, "validation": {"folds": 0}}
+    with study(simulate(Shape(3_000_000), numeric=45), **large) as folder:
         cold(folder)
-        size = (folder / "data.csv").stat().st_size / 1e9
-        idle, _ = best_of(lambda: run(SNAKEMAKE, folder), 7)
-        over(f"Nothing to do, on a {size:.1f} GB file", idle, "empty Snakefile", empty, "1.3×")
+        work = f"Nothing to do, on a {(folder / 'data.csv').stat().st_size / 1e9:.1f} GB file"
+        over(work, *beside_empty(partial(run, SNAKEMAKE, folder), 5), "1.3×")
 
 
 def million_rows() -> None:
@@ -91,7 +91,7 @@ def million_rows() -> None:
     for name, shape in shapes.items():
         data = simulate(shape, numeric=16, factors=(3, 5), ordinal=1)
         with study(data, models=(models := three_models(data))) as folder:
-            ours, _ = best_of(lambda: cold(folder), 2, 40)
+            ours, _ = best_of(lambda: cold(folder), 1)
             command = [sys.executable, str(HERE / "study_peer.py"), "data.csv", *models.values()]
             theirs, printed = best_of(lambda: run(command, folder), 1)  # noqa: B023
             deviance, auc = np.loadtxt(printed.splitlines()).T
