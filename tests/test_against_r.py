@@ -76,6 +76,12 @@ def test_survey(case):
     )
 
 
+def test_overdispersed_errors_are_the_jackknife_of_rows():
+    with pytest.warns(UserWarning, match="Overdispersion"):
+        model = lf.fit("wild ~ x + b + offset(log(z))", DATA, family="poisson")
+    close(model.coefficients["robust_std_error"], R["study"]["overdispersed"])
+
+
 def test_profile_limits_are_exact_roots():
     table = lf.fit("y ~ z + b", DATA, intervals="profile", level=0.9).coefficients
     close(table["conf_low"], R["study"]["profile"]["low"])

@@ -161,8 +161,6 @@ def test_an_interval_agrees_with_its_p_value(data, options):
 def test_overdispersion_adds_robust_errors(data):
     formula = "wild ~ x + b + offset(log(z))"
     table = lf.fit(formula, data, family="poisson").coefficients
-    robust = lf.fit(formula, data, family="poisson", covariance="robust").coefficients
-    close(table["robust_std_error"], robust["std_error"])
     assert (table["robust_std_error"] > 1.5 * table["std_error"]).all()
     assert (
         "robust_std_error"

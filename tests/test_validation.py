@@ -8,9 +8,9 @@ import pytest
 from support import DATA, ROOT, close, fitted
 
 import logitflow as lf
-from logitflow.analysis.bootstrap import bootstrap
+from logitflow.analysis.bootstrap import bootstrap, mean_optimism
 from logitflow.analysis.classification import Rules
-from logitflow.analysis.crossvalidation import cross_validate, mean_metrics, summed_classification
+from logitflow.analysis.crossvalidation import cross_validate, pooled_metrics, summed_classification
 from logitflow.analysis.folds import Folds
 from logitflow.analysis.goodness import goodness_of_fit
 from logitflow.analysis.performance import Scored, auc_row
@@ -42,14 +42,14 @@ def test_noise_looks_good_only_in_sample():
         model = fitted("y ~ .", data)
         apparent, optimism = (
             Scored.of(model).ranking.auc,
-            mean_metrics(bootstrap(model, 50, 1, Shard())),
+            mean_optimism(bootstrap(model, 50, 1, Shard())),
         )
         results = validated(model)
-        youden = summed_classification(results, 1)[1]["balanced_accuracy"]
+        youden = summed_classification(results)[1]["balanced_accuracy"]
         found.append(
             [
                 apparent,
-                mean_metrics(results)["auc"],
+                pooled_metrics(results)["auc"],
                 youden,
                 optimism["auc"],
                 optimism["calibration_slope"],
@@ -199,7 +199,7 @@ def test_irregular_refits_are_counted_and_scored():
     )
     results = validated(one_class)
     assert mishap_row("cv", results["mishaps"])["one_class"] == 1
-    assert mean_metrics(results)["auc"] > 0.6
+    assert pooled_metrics(results)["auc"] > 0.6
 
 
 def test_a_held_out_level_does_not_leak():

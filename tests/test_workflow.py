@@ -177,7 +177,7 @@ def test_a_subgroup_keeps_the_whole_design(study):
         (
             "outcome: {column: wild, family: poisson}\nmodels: {a: wild ~ x + "
             "offset(log(z))}\nlikelihood_grid: {model: a, points: 30}",
-            "findings use robust errors",
+            "uses robust errors throughout",
         ),
         (
             "models: {a: y ~ x + rare + I(2 * x), b: {formula: y ~ x + rare, method: firth}}",

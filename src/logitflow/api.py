@@ -44,10 +44,8 @@ from logitflow.threads import quiet_blas
 class Model:
     """A fitted model, from `fit` or `load`."""
 
-    def __init__(
-        self, model: core.Model, inference: schema.Inference, fitted: Fitted | None = None
-    ) -> None:
-        self._model, self._inference, self._fitted = model, inference, fitted
+    def __init__(self, model: core.Model, fitted: Fitted | None = None) -> None:
+        self._model, self._fitted = model, fitted
         self.n, self.iterations = model.summary.n, model.fit.iterations
         self.log_lik, self.aic, self.bic = model.summary.log_lik, model.aic, model.bic
         self.deviance, self.null_deviance = model.summary.deviance, model.summary.null_deviance
@@ -59,9 +57,10 @@ class Model:
 
     @property
     def covariance(self) -> pd.DataFrame:
-        """Of the coefficients; NaN for those that are aliased or separated."""
-        known, names = np.isfinite(self._model.fit.estimate), self._model.design.names
-        root = np.where(known[:, None], self._model.covariance.root, np.nan)
+        """Of the coefficients, robust if overdispersed; NaN for those without an error."""
+        covariance, names = self._model.trusted, self._model.design.names
+        known = np.isfinite(self._model.fit.estimate + covariance.std_errors)
+        root = np.where(known[:, None], covariance.root, np.nan)
         return pd.DataFrame(root @ root.T, names, names)
 
     def predict(self, data: pd.DataFrame) -> pd.Series:
@@ -70,9 +69,7 @@ class Model:
 
     def predict_interval(self, data: pd.DataFrame) -> pd.DataFrame:
         """The prediction with its confidence limits."""
-        return pd.DataFrame(
-            self._model.predict(open_frame(data), self._inference.level), data.index
-        )
+        return pd.DataFrame(self._model.predict(open_frame(data), self._model.level), data.index)
 
     def bootstrap(self, replicates: int, seed: int = 1) -> pd.DataFrame:
         """A row per replicate and a column per term, resampled as the design requires."""
@@ -90,7 +87,7 @@ class Model:
         found = variables(self._with_data.cells)
         return _frame(
             "marginal_effects",
-            effects.marginal_effects(self._with_data, found, self._inference.level),
+            effects.marginal_effects(self._with_data, found, self._model.level),
         )
 
     def log_lik_at(self, coefficients: ArrayLike) -> float:
@@ -107,12 +104,11 @@ class Model:
         write_model(self._model, path)
 
     def __repr__(self) -> str:
-        return summary.summary(self._model, self._coefficients, self._inference.level)
+        return summary.summary(self._model, self._coefficients)
 
     @cached_property
     def _coefficients(self) -> Table:
-        profiled = self._with_data.problem if self._inference.intervals == "profile" else None
-        return coefficients(self._model, self._inference.level, profiled)
+        return coefficients(self._model)
 
     @property
     def _with_data(self) -> Fitted:
@@ -161,24 +157,26 @@ def fit(
         sample = _known_by_label(
             clean(open_frame(data), Recipe(), roles, Usage.of([formula])), data.index
         )
-        fitted = fit_model(sample, Spec(formula, link, method, robust=covariance == "robust"))
+        spec = Spec(formula, link, method, robust=covariance == "robust")
+        fitted = fit_model(sample, spec, inference.level, inference.intervals)
     for message in summary.warnings(fitted.model):
         warnings.warn(message, stacklevel=2)
-    return Model(fitted.model, inference, fitted)
+    return Model(fitted.model, fitted)
 
 
 def _known_by_label(sample: Sample, index: pd.Index) -> Sample:
     """`compare` tells rows by the index, so that those dropped by hand match those dropped here."""
-    if index.equals(pd.RangeIndex(len(index))):
+    if isinstance(index, pd.RangeIndex) and index.equals(pd.RangeIndex(len(index))):
         return sample
     labels = index[sample.places - 1]
-    places = labels + 1 if labels.dtype.kind == "i" else pd.util.hash_pandas_object(labels) % 2**31
+    whole = labels.dtype.kind in "iu" and not labels.hasnans
+    places = labels.to_numpy(np.int64) + 1 if whole else pd.util.hash_pandas_object(labels) % 2**31
     return replace(sample, places=np.asarray(places, np.int64))
 
 
 def load(path: str | Path) -> Model:
     """A model saved by `Model.save`, or by a study in results/models."""
-    return Model(read_model(path), schema.Inference())
+    return Model(read_model(path))
 
 
 def compare(models: Mapping[str, Model]) -> pd.DataFrame:
@@ -220,8 +218,12 @@ def roc(
     weights: ArrayLike | None = None,
     level: float = 0.95,
 ) -> Curve:
-    """A higher score always means the event. `weights` are counts. Incomplete pairs are dropped."""
+    """A higher score always means the event. `weights` are counts.
+
+    Series are paired by their index, and incomplete pairs are dropped.
+    """
     level = validate(schema.Inference, {"level": level}).level
+    y, score, weights = _aligned(y, score, weights)
     scores, counts = (
         np.asarray(score, float),
         None if weights is None else np.asarray(weights, float),
@@ -245,6 +247,21 @@ def roc(
     margin = critical_value(level) * np.sqrt(variance)
     low, high = np.clip([auc - margin, auc + margin], 0, 1).tolist()
     return Curve(auc, low, high, ranking)
+
+
+def _aligned(*vectors: Any) -> list[Any]:
+    """Each Series in the order of the first."""
+    series = [each for each in vectors if isinstance(each, pd.Series)]
+    if all(each.index.equals(series[0].index) for each in series):
+        return list(vectors)
+    index = series[0].index
+    for each in series:
+        if not (each.index.is_unique and len(each) == len(index) and each.index.isin(index).all()):
+            raise Refusal(
+                "the Series' indexes differ, so their rows cannot be paired. Give them the same "
+                "labels or, to pair them by position, pass .to_numpy()."
+            )
+    return [each.reindex(index) if isinstance(each, pd.Series) else each for each in vectors]
 
 
 def _events(y: Any, event: object) -> tuple[Array, Array | None]:

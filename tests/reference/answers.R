@@ -57,8 +57,8 @@ expressions <- c(
 values <- lapply(expressions, function(text) list(text = text, values = head(as.numeric(eval(str2lang(text), d)), 40)))
 
 # Fits
-coefficient_table <- function(fit) {
-  s <- coef(summary(fit))
+coefficient_table <- function(fit, ...) {
+  s <- coef(summary(fit, ...))
   list(term = I(rownames(s)), estimate = I(unname(s[, 1])), std_error = I(unname(s[, 2])), p_value = I(unname(s[, 4])))
 }
 family_of <- function(family, link)
@@ -100,19 +100,43 @@ surveyed <- function(formula, family = "binomial", ..., rows = d, ids = ~1, laye
   plan <- svydesign(ids, strata = layers, weights = sampled, data = rows, nest = TRUE)
   model <- as.formula(sub("^s ", "cbind(s, m - s) ", formula))
   fit <- suppressWarnings(do.call(svyglm, list(model, plan, family = family_of(family, NULL), control = tight)))
-  term <- regTermTest(fit, ~a)
-  list(formula = formula, options = list(family = family, ...), coefficients = coefficient_table(fit),
+  term <- regTermTest(fit, ~a, df = degf(fit$survey.design))
+  list(formula = formula, options = list(family = family, ...), coefficients = coefficient_table(fit, df.resid = degf(fit$survey.design)),
        wald = list(statistic = c(term$Ftest), p_value = c(term$p)))
+}
+# By its definition: sandwich 3.0-2's vcovCL(type = "HC3") gives it only where the working weights are equal.
+jackknife <- function(fit, groups) {
+  x <- model.matrix(fit)
+  information <- function(i) crossprod(x[i, , drop = FALSE], fit$weights[i] * x[i, , drop = FALSE])
+  scores <- x * fit$weights * fit$residuals
+  b <- sapply(split(seq_along(groups), groups), function(i) solve(information(-i), colSums(scores[i, , drop = FALSE])))
+  tcrossprod(b) * (1 - 1 / ncol(b))
+}
+clustered <- function(formula, cluster, family = "binomial", link = NULL, ..., rows = d) {
+  fit <- do.call(glm, list(as.formula(sub("^s ", "cbind(s, m - s) ", formula)), family_of(family, link), rows, control = tight))
+  v <- jackknife(fit, rows[[cluster]])
+  df <- length(unique(rows[[cluster]])) - 1
+  b <- coef(fit)
+  own <- c("aMid", "atop")
+  f <- c(b[own] %*% solve(v[own, own], b[own])) / 2
+  list(formula = formula, options = list(family = family, link = link, cluster = cluster, ...),
+       coefficients = list(term = names(b), estimate = unname(b), std_error = unname(sqrt(diag(v))),
+                           p_value = unname(2 * pt(-abs(b) / sqrt(diag(v)), df))),
+       wald = list(statistic = f, p_value = pf(f, 2, df, lower.tail = FALSE)))
 }
 repeated <- d[rep(seq_len(n), d$f), ]
 surveys <- list(
-  surveyed("y ~ x + a", covariance = "robust"), surveyed("y ~ x + a", cluster = "g", ids = ~g),
+  surveyed("y ~ x + a", covariance = "robust"), clustered("y ~ x + a", "g"),
+  clustered("y ~ x + a", "psu", link = "probit"), clustered("s ~ x + a", "g", trials = "m"),
+  clustered("size ~ x + a + g", "psu", "gamma", "log"),
+  clustered("wild ~ x + a + offset(log(z))", "year", "poisson"),
   surveyed("y ~ x + a", strata = "stratum", layers = ~stratum),
   surveyed("y ~ gap + a", weights = "w", weight_kind = "sampling", sampled = ~w),
   surveyed("y ~ gap + a", weights = "w", weight_kind = "sampling", cluster = "psu", strata = "stratum",
            ids = ~psu, layers = ~stratum, sampled = ~w),
   surveyed("y ~ b + a", weights = "f", weight_kind = "frequency", covariance = "robust", rows = repeated),
-  surveyed("y ~ b + a", weights = "f", weight_kind = "frequency", cluster = "g", rows = repeated, ids = ~g),
+  clustered("y ~ b + a", "g", weights = "f", weight_kind = "frequency", rows = repeated),
+  clustered("y ~ x + a", "stratum", weights = "f", weight_kind = "frequency", rows = repeated),
   surveyed("y ~ b + a", weights = "f", weight_kind = "frequency", strata = "stratum", rows = repeated, layers = ~stratum),
   surveyed("s ~ x + a", trials = "m", covariance = "robust"),
   surveyed("wild ~ x + a + offset(log(z))", "poisson", covariance = "robust"),
@@ -146,6 +170,7 @@ effect <- function(high, low, step = 1) {
 }
 tenth <- cut(fitted(large), quantile(fitted(large), 0:10 / 10, type = 1), include.lowest = TRUE)
 expected <- tapply(fitted(large), tenth, sum)
+wild <- glm(wild ~ x + b + offset(log(z)), poisson, d, control = tight)
 interval <- predict(large, new, se.fit = TRUE)
 study <- list(
   profile = list(low = sapply(1:3, limit, -1), high = sapply(1:3, limit, 1)),
@@ -154,11 +179,12 @@ study <- list(
   cheapest = max(coords(curve(large), "best", best.weights = c(3, mean(d$y)))$threshold),
   paired = c(roc.test(curve(small), curve(apart), paired = TRUE)$statistic),
   leverage = head_of(hatvalues(large)), cook = head_of(cooks.distance(large)), residual = head_of(residuals(large)),
-  vif = unname(suppressMessages(car::vif(large))[, 1]), out_of_fold = head_of(held_out), cv_auc = mean(fold_auc),
+  vif = unname(suppressMessages(car::vif(large))[, 1]), out_of_fold = head_of(held_out), cv_auc = weighted.mean(fold_auc, apply(table(d$fold, d$y), 1, prod)),
   cv_slope = coef(glm(d$y ~ qlogis(held_out), binomial, control = tight))[[2]],
   hosmer_lemeshow = sum((tapply(d$y, tenth, sum) - expected)^2 / (expected * (1 - expected / table(tenth)))),
   effects = list(x = effect(transform(d, x = x + 1e-4), transform(d, x = x - 1e-4), 2e-4),
                  b = effect(transform(d, b = "yes"), transform(d, b = "no"))),
+  overdispersed = unname(sqrt(diag(jackknife(wild, seq_len(n))))),
   scored_low = unname(plogis(interval$fit - qnorm(0.975) * interval$se.fit)))
 
 jsonlite::write_json(list(new = new, matrices = matrices, values = values, fits = fits, firth = firth, surveys = surveys, study = study),

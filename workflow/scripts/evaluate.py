@@ -10,5 +10,5 @@ from logitflow.pipeline.job import Job
 snakemake: Any
 with Job(snakemake) as job:
     test = read_sample(job.input.test) if job.input.test else None
-    evaluation = Evaluation(Rules(**job["rules"]), job["level"], job["repeats"])
+    evaluation = Evaluation(Rules(**job["rules"]), job["level"])
     job.write(evaluation.run(job.models(), job.arrays("folds"), job.arrays("replicates"), test))

@@ -14,7 +14,8 @@ snakemake: Any
 with Job(snakemake) as job, within(f"model '{job['name']}'"):
     spec = Spec(**job["spec"])
     usage = Usage.of([spec.formula])
-    model = fit_model(job.sample(usage.columns if usage.all_but is None else None), spec).model
+    sample = job.sample(usage.columns if usage.all_but is None else None)
+    model = fit_model(sample, spec, job["level"], job["intervals"]).model
     write_model(model, job.output("model"))
     for message in warnings(model):
         job.say(f"model '{job['name']}': {message}")

@@ -8,4 +8,4 @@ from logitflow.pipeline.job import Job
 snakemake: Any
 with Job(snakemake) as job:
     models, replicates = job.models(), job.arrays("replicates")
-    job.write(infer(models, job["order"], job["level"], job["intervals"], replicates, job["grid"]))
+    job.write(infer(models, job["order"], replicates, job["grid"]))

@@ -9,6 +9,8 @@ from logitflow.analysis.refitting import (
     Shard,
     aucs,
     join,
+    known_mean,
+    metrics_of,
     mishaps,
     refit_predictors,
     with_progress,
@@ -47,12 +49,16 @@ def bootstrap(
     return join(results)
 
 
+def mean_optimism(results: Arrays) -> dict[str, float]:
+    return {name: known_mean(values) for name, values in metrics_of(results).items()}
+
+
 def _replicates(
     fitted: Fitted, replicates: int, seed: int, shard: Shard, label: str | None
 ) -> Iterator[tuple[Array, glm.Refits]]:
-    """Batches of cell weights, with their refits. Every model of a sample gets the same draws."""
+    """Batches of cell weights, with their refits. Models with one scheme get the same draws."""
     cells, units = fitted.cells, fitted.cells.sample.units
-    scheme = _scheme(cells.sample, fitted.model.is_robust)
+    scheme = _scheme(cells.sample, fitted.model.is_robust or bool(fitted.model.overdispersed))
     size = int(np.clip(_BATCH_VALUES // len(units.y), 1, _LARGEST_BATCH))
     for start in with_progress(shard.of(range(0, replicates, size)), label):
         times = scheme.draw(min(size, replicates - start), seed, start // size)
@@ -63,8 +69,9 @@ def _replicates(
 
 
 def _scheme(sample: Sample, robust: bool) -> Bootstrap:
+    """Robust errors take a row of counts for one observation, and so does their bootstrap."""
     units, survey = sample.units, sample.survey
-    if sample.trials is not None and not (sample.roles.cluster or sample.roles.sampled):
+    if sample.trials is not None and not robust:
         assert units.counts is not None  # draw the individuals behind the rows
         strata = units.of_rows(survey.strata)
         survey = Survey(strata, np.bincount(strata, units.counts).astype(int), copies=units.counts)

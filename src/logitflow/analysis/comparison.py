@@ -1,7 +1,7 @@
 """Models side by side: likelihood, deviance, information criteria and pseudo-R²."""
 
 from collections.abc import Mapping
-from math import exp, expm1, isfinite, log
+from math import exp, expm1, isclose, isfinite, log
 
 import numpy as np
 
@@ -72,17 +72,23 @@ def check_comparable(models: Mapping[str, Model]) -> None:
     (first_name, first), *rest = models.items()
     for name, model in rest:
         a, b = first.summary, model.summary
-        same_outcome = np.isclose(a.rows_key[2], b.rows_key[2], rtol=1e-11)
-        if (a.n, a.rows_key[:2]) != (b.n, b.rows_key[:2]) or not same_outcome:
+        # Early files have a shorter key.
+        sums = zip(
+            [a.total_weight, *a.rows_key[2:]], [b.total_weight, *b.rows_key[2:]], strict=False
+        )
+        same_sums = all(isclose(*pair, rel_tol=1e-11, abs_tol=1e-8) for pair in sums)
+        if (a.n, a.rows_key[:2]) != (b.n, b.rows_key[:2]) or not same_sums:
             raise Refusal(
-                f"'{first_name}' and '{name}' were fitted on different rows, outcomes or weights "
-                f"({a.n:,} and {b.n:,} observations), so their likelihoods do not compare. Drop "
-                "the rows that either lacks, and fit both to that one DataFrame."
+                f"'{first_name}' and '{name}' were fitted on different rows, outcomes, trials or "
+                f"weights ({a.n:,} and {b.n:,} observations), so their likelihoods do not compare. "
+                "Drop the rows that either lacks, and fit both to that one DataFrame."
             )
 
 
 def _shares(model: Model, deviance: float, likelihood: float) -> Row:
     summary, null = model.summary, model.summary.null_deviance
+    # Without an intercept the null model may be impossible, as a probability of 1 is.
+    null = null if isfinite(null) else np.nan
     row = {
         "log_loss": -likelihood / summary.n + 0.0,
         "r2_mcfadden": 1 - deviance / null if null else np.nan,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, product
+from math import sqrt
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from logitflow.analysis.refitting import (
     Shard,
     join,
     known_mean,
+    metrics_of,
     mishaps,
     refit_predictors,
     with_progress,
@@ -23,48 +25,68 @@ from logitflow.stats.arrays import Array
 from logitflow.stats.roc import Ranking
 
 _POOLED_SCORES = 2_000_000  # repeats past this many scores add nothing to a pooled curve
+_BATCH_VALUES, _LARGEST_BATCH = 2**18, 100
 
 
 def cross_validate(
     fitted: Fitted, folds: Folds, rules: Rules, shard: Shard, label: str | None = None
 ) -> Arrays:
-    """Arrays that concatenate over folds and shards: `metric_*` and `mishaps` per fold,
+    """Arrays that concatenate over folds and shards: `metric_*`, `fold_*` and `mishaps` per fold,
     `rule_*` per fold and rule, and `held_*` per out-of-fold score."""
-    tasks = shard.of(list(product(range(folds.repeats), range(folds.count))))
-    shares = _held_shares(folds, tasks)
-    pooled_repeats = max(_POOLED_SCORES // len(fitted.cells.sample), 1)
+    cells, weights = fitted.cells, fitted.cells.sample.units.weights
+    tasks = list(product(range(folds.repeats_for(fitted.model)), range(folds.count)))
+    size = int(np.clip(_BATCH_VALUES // len(weights), 1, _LARGEST_BATCH))
+    batches = shard.of([tasks[at : at + size] for at in range(0, len(tasks), size)])
+    shares = _held_shares(folds, [task for batch in batches for task in batch])
+    pooled_repeats = max(_POOLED_SCORES // len(cells.sample), 1)
     results = []
-    for repeat, fold in with_progress(tasks, label):
-        result = _one_fold(fitted, next(shares), rules)
-        result["held_fold"] = np.full(
-            len(result["held_cell"]), repeat * folds.count + fold, np.int32
-        )
-        pooled = repeat < pooled_repeats
-        results.append(
-            {
-                key: value if pooled or not key.startswith("held_") else value[:0]
-                for key, value in result.items()
-            }
-        )
+    for batch in with_progress(batches, label):
+        share = np.array([next(shares) for _ in batch])
+        held, training = cells.collapse(weights * share), cells.collapse(weights * (1 - share))
+        refits = glm.refit(fitted.problem, fitted.model.fit, training)
+        results.append({"mishaps": mishaps(fitted, refits, held)})
+        each = zip(batch, refit_predictors(fitted, refits), held, training, strict=True)
+        for (repeat, fold), eta, own, others in each:
+            rows = np.flatnonzero(own) if not np.isnan(eta).any() else np.zeros(0, np.intp)
+            scores = _score_fold(fitted, eta, rows, own[rows], others, rules)
+            kept = rows if repeat < pooled_repeats else rows[:0]
+            results.append(
+                {
+                    **scores,
+                    "fold_repeat": np.array([repeat]),
+                    "held_fold": np.full(len(kept), repeat * folds.count + fold, np.int32),
+                    "held_cell": kept.astype(np.int32),
+                    "held_eta": eta[kept],
+                    "held_weight": own[kept],
+                }
+            )
     return join(results)
 
 
-def mean_metrics(results: Mapping[str, Array]) -> dict[str, float]:
-    return {
-        key.removeprefix("metric_"): known_mean(values)
-        for key, values in results.items()
-        if key.startswith("metric_")
-    }
+def repeats_of(results: Mapping[str, Array]) -> int:
+    return int(results["fold_repeat"].max()) + 1
 
 
-def summed_classification(results: Mapping[str, Array], repeats: int) -> Table:
+def pooled_metrics(results: Mapping[str, Array]) -> dict[str, float]:
+    """Losses over all the held-out rows, and the AUC over all the pairs that share a fold."""
+    pooled = {}
+    for name, values in metrics_of(results).items():
+        weights = results["fold_pairs" if name == "auc" else "fold_weight"]
+        if name == "rmse":
+            pooled[name] = sqrt(known_mean(values**2, weights))
+        else:
+            pooled[name] = known_mean(values, weights)
+    return pooled
+
+
+def summed_classification(results: Mapping[str, Array]) -> Table:
     """Counts summed over folds and averaged over repeats. A best threshold is the folds' median."""
     table = []
     for place in np.unique(results["rule_place"]):
         chosen = results["rule_place"] == place
         thresholds = results["rule_threshold"][chosen]
         median = float(np.quantile(thresholds, 0.5, method="nearest"))
-        counts = results["rule_counts"][chosen].sum(axis=0) / repeats
+        counts = results["rule_counts"][chosen].sum(axis=0) / repeats_of(results)
         table.append(confusion_row(str(results["rule_name"][chosen][0]), median, *counts.tolist()))
     return table
 
@@ -89,22 +111,14 @@ def _held_shares(folds: Folds, tasks: Sequence[tuple[int, int]]) -> Iterator[Arr
         yield from (share for fold, share in enumerate(folds.held_out(repeat)) if fold in wanted)
 
 
-def _one_fold(fitted: Fitted, share: Array, rules: Rules) -> Arrays:
+def _score_fold(
+    fitted: Fitted, eta: Array, rows: Array, held: Array, training: Array, rules: Rules
+) -> Arrays:
+    """`held` weighs the fold's `rows` of the cells; `eta` and `training` cover them all."""
     cells, problem, family = fitted.cells, fitted.problem, fitted.model.family
-    weights = cells.sample.units.weights
-    held, training = cells.collapse(weights * share), cells.collapse(weights * (1 - share))
-    refits = glm.refit(problem, fitted.model.fit, training[None])
-    flags = mishaps(fitted, refits, held[None])
-    eta = refit_predictors(fitted, refits)[0]
-    rows = np.flatnonzero(held) if not np.isnan(eta).any() else np.zeros(0, np.intp)
-    y, held = problem.y[rows], held[rows]
+    y = problem.y[rows]
     metrics = prediction.losses(family, y, eta[rows], held)
-    result = {
-        "mishaps": flags,
-        "held_cell": rows.astype(np.int32),
-        "held_eta": eta[rows],
-        "held_weight": held,
-    }
+    result = {"fold_weight": held.sum(keepdims=True)}
     if family.name == "binomial":
         scores, weighted = prediction.risk(family, eta), cells.ranking_weights is not None
         ranking = Ranking.of(y, scores[rows], held if weighted else None)
@@ -112,6 +126,7 @@ def _one_fold(fitted: Fitted, share: Array, rules: Rules) -> Arrays:
         seen = Ranking.of(problem.y, scores, training if weighted else training > 0)
         chosen = rules.choose(seen if fitted.model.has_predictors else None)
         result |= {
+            "fold_pairs": np.array([ranking.events.total * ranking.others.total], float),
             "rule_place": np.arange(len(chosen)),
             "rule_name": np.array([name for name, _ in chosen]),
             "rule_threshold": np.array([threshold for _, threshold in chosen]),

@@ -5,13 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from logitflow.analysis.coefficients import ROBUST_COLUMNS
-from logitflow.analysis.tables import Row, Table, rows_of
+from logitflow.analysis.tables import ROBUST_COLUMNS, Row, Table, rows_of
 from logitflow.analysis.variables import Variable
 from logitflow.data.columns import Column, Frame
 from logitflow.errors import Refusal
+from logitflow.model.covariance import Covariance
 from logitflow.model.fitting import Fitted
-from logitflow.model.model import Covariance
 from logitflow.stats.arrays import Array, evenly, quantile_bins, spanning
 from logitflow.stats.inference import wald
 from logitflow.stats.matrix import Matrix
@@ -34,23 +33,26 @@ def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) ->
             ]
         else:
             continue
+        own = averager.columns(variable.name)
         for contrast, estimate, gradient in effects:
             row = {
                 "variable": variable.name,
                 "contrast": contrast,
                 "reference": "".join(variable.labels[:1]),
             }
-            table.append(row | _tested(fitted, estimate, gradient, level))
+            table.append(row | _tested(fitted, estimate, gradient, own, level))
     return table
 
 
-def _tested(fitted: Fitted, estimate: float, gradient: Array, level: float) -> Row:
+def _tested(fitted: Fitted, estimate: float, gradient: Array, own: Array, level: float) -> Row:
+    """`own` marks the variable's columns, which alone decide whether its effect has an error."""
     blind = fitted.model.blind
     if abs(gradient @ blind) > 1e-6 * np.abs(gradient) @ np.abs(blind):  # it needs an aliased term
         estimate, gradient = np.nan, gradient * np.nan
 
     def under(covariance: Covariance) -> Row:
         error = np.linalg.norm(gradient @ covariance.root) or np.nan
+        error = error if covariance.covers(gradient * own) else np.nan
         return {
             key: float(value)
             for key, value in wald(
@@ -80,7 +82,7 @@ class _Averager:
         self.second = self.first * self.link.bend(eta)
 
     def slope(self, name: str) -> tuple[float, Array]:
-        values, own = np.asarray(self.cells.frame[name], float), self._columns(name)
+        values, own = np.asarray(self.cells.frame[name], float), self.columns(name)
         step: Array | float = 1e-5 * (float(values[evenly(len(values), 100_000)].std()) or 1)
         for _ in range(0 if self.fit.separated[own].any() else 2):  # an infinite slope has no mean
             (high, high_offset), (low, low_offset) = (
@@ -103,7 +105,7 @@ class _Averager:
     def levels(self, variable: Variable) -> Iterator[tuple[float, Array]]:
         """The average prediction, and its gradient, with everyone set to each value in turn."""
         assert variable.values is not None
-        name, own = variable.name, self._columns(variable.name)
+        name, own = variable.name, self.columns(variable.name)
         actual, actual_offset = self._partial(name, self.cells.frame[name])
         rest = self.finite - actual.times(self.fit.beta[own]) - actual_offset
         for index in range(len(variable.labels)):
@@ -124,7 +126,7 @@ class _Averager:
             # A level that is predicted with certainty lies where the delta method fails.
             yield mean, gradient if slope.any() else gradient * np.nan
 
-    def _columns(self, name: str) -> Array:
+    def columns(self, name: str) -> Array:
         design = self.cells.design
         return np.isin(
             design.term_of, [design.formula.terms.index(t) for t in design.terms_with(name)]

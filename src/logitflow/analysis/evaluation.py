@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from logitflow.analysis import performance
+from logitflow.analysis.bootstrap import mean_optimism
 from logitflow.analysis.classification import Rule, Rules, classification, roc_columns
-from logitflow.analysis.crossvalidation import mean_metrics, summed_classification
+from logitflow.analysis.crossvalidation import pooled_metrics, repeats_of, summed_classification
 from logitflow.analysis.performance import Scored, metric_row
 from logitflow.analysis.refitting import Arrays, Resampled, mishap_row
 from logitflow.analysis.tables import Table, labelled, rows_of, where
@@ -18,6 +19,7 @@ from logitflow.errors import within
 from logitflow.model.fitting import Fitted
 from logitflow.stats import prediction
 from logitflow.stats.arrays import evenly
+from logitflow.stats.inference import critical_value
 
 _PERCENTS = np.arange(101) / 100
 _DRAWN_POINTS = 2_000
@@ -28,7 +30,6 @@ _SLIDER = np.arange(1001) / 1000
 class Evaluation:
     rules: Rules
     level: float
-    repeats: int
     tables: dict[str, Table] = field(default_factory=lambda: defaultdict(list))
 
     def run(
@@ -84,11 +85,15 @@ class Evaluation:
         if not results:
             return
         self.tables["resampling"].append({"model": name, **mishap_row("cv", results["mishaps"])})
+        self.tables["repeats"].append({"model": name, "count": repeats_of(results)})
         self._add(
-            "performance", name, "cv", [metric_row(*each) for each in mean_metrics(results).items()]
+            "performance",
+            name,
+            "cv",
+            [metric_row(*each) for each in pooled_metrics(results).items()],
         )
         if fitted.model.family.name == "binomial" and len(results["held_cell"]):
-            self._add("classification", name, "cv", summed_classification(results, self.repeats))
+            self._add("classification", name, "cv", summed_classification(results))
             weights = results["held_weight"]
             weights = weights * (fitted.model.summary.total_weight / weights.sum())
             y, unweighted = (
@@ -114,7 +119,7 @@ class Evaluation:
         }
         rows = [
             metric_row(metric, apparent.get(metric, np.nan) - optimism)
-            for metric, optimism in mean_metrics(results).items()
+            for metric, optimism in mean_optimism(results).items()
         ]
         self._add("performance", name, "optimism_corrected", rows)
 
@@ -124,7 +129,8 @@ class Evaluation:
         points = roc_columns(scored.ranking)
         self._add("roc", name, sample, rows_of(points))
         drawn = evenly(len(points["threshold"]), _DRAWN_POINTS)
-        self._add("roc_lines", name, sample, [{key: each[drawn] for key, each in points.items()}])
+        line = {key: each[drawn] for key, each in points.items()}
+        self._add("roc_lines", name, sample, [line | {"area": scored.ranking.auc}])
         # A constant's out-of-fold scores vary only by which fold was left out.
         if fitted.model.has_predictors or sample != "cv":
             rows = list(
@@ -135,9 +141,9 @@ class Evaluation:
             # Between a handful of distinct predictions, a spline would only invent bends.
             x = fitted.problem.x
             flexible = len(np.unique(x.take(evenly(x.rows, 1000)).times(fitted.model.fit.beta))) > 6
-            curve, tenths = performance.calibration_curve(
-                scored, self.level, _design_effect(fitted), flexible
-            )
+            critical = critical_value(self.level, fitted.model.trusted.df)
+            reach = critical * np.sqrt(_design_effect(fitted))
+            curve, tenths = performance.calibration_curve(scored, reach, flexible)
             self._add("calibration", name, sample, curve)
             self._add("calibration_tenths", name, sample, [tenths])
             benefit = prediction.net_benefit(scored.ranking, _PERCENTS[1:-1])

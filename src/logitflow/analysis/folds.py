@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -10,15 +11,23 @@ from logitflow import limits
 from logitflow.data.columns import Categories, Column, as_categories
 from logitflow.data.sample import Sample
 from logitflow.errors import Refusal
+from logitflow.model.model import Model
 from logitflow.stats.arrays import Array
 from logitflow.stats.resampling import deal_folds, split_counts
+
+# With m = events × others / n, this over m repeats keep the AUC's standard deviation between
+# seeds under 0.003, by simulation.
+_STEADYING = 2_500
+_REPEATED_ROWS = 100_000  # default repeats refit no more rows than this, per fold
+_REPEATED_ENTRIES = 20_000  # nor information matrices with more entries
+_SEPARATED_REPEATS = 5  # each refit of a separated model needs linear programs
 
 
 @dataclass(frozen=True)
 class Folds:
     sample: Sample
     asked: int
-    repeats: int
+    repeats: int | None  # None leaves it to the sample's size
     seed: int
 
     @cached_property
@@ -32,6 +41,29 @@ class Folds:
         if self.sample.roles.family == "binomial":
             most = min(most, counts @ units.y, counts @ (1 - units.y))
         return min(self.asked, int(most)) if most > 1 else 0
+
+    def repeats_for(self, model: Model) -> int:
+        """By default a model whose refits are slow gets only the first of the repeats."""
+        if self.repeats is not None:
+            return self.repeats
+        affordable = _REPEATED_ENTRIES // max(model.fit.rank, 1) ** 2
+        if model.fit.direction.any():
+            affordable = min(affordable, _SEPARATED_REPEATS)
+        return max(min(self._steady_repeats, affordable), 1)
+
+    @cached_property
+    def _steady_repeats(self) -> int:
+        """Enough that the AUC's second decimal does not depend on the seed."""
+        if self.sample.roles.family != "binomial" or self._given is not None or not self.count:
+            return 1
+        units, clusters = self.sample.units, self._clusters
+        counts = np.ones(len(units.y)) if units.counts is None else units.counts
+        size = (counts @ units.y) * (counts @ (1 - units.y)) / counts.sum()
+        if clusters is not None:
+            if clusters.max() + 1 == self.count:  # each is a fold, whatever the seed
+                return 1
+            size = min(size, clusters.max() + 1)
+        return min(ceil(_STEADYING / size), limits.REPEATS, _REPEATED_ROWS // len(self.sample))
 
     @property
     def splits_rows(self) -> bool:

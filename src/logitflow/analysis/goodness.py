@@ -6,7 +6,8 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from logitflow.analysis.tables import Table
-from logitflow.model.fitting import Fitted, sandwich
+from logitflow.model.covariance import robust_covariance
+from logitflow.model.fitting import Fitted
 from logitflow.stats import glm
 from logitflow.stats.goodness import Counts, hosmer_lemeshow
 from logitflow.stats.inference import Test, chi_square, f_test
@@ -71,11 +72,9 @@ def _link_test(fitted: Fitted) -> Test | None:
         return None
     if not np.isfinite(fit.estimate).all():
         return None
-    root = fit.root * np.sqrt(model.summary.dispersion)
+    error = np.linalg.norm(fit.root[2]) * np.sqrt(model.summary.dispersion)
     if model.is_robust:
-        scores = model.family.scoring(square.y, glm.linear_predictor(square.x, square.offset, fit))[
-            0
-        ]
-        root = sandwich(replace(fitted.cells, problem=square), fit, scores).root
-    variance = root[2] @ root[2]
-    return f_test("link", fit.beta[2] ** 2 / variance, 1, model.covariance.df) if variance else None
+        scoring = model.family.scoring(square.y, glm.linear_predictor(square.x, square.offset, fit))
+        cells = replace(fitted.cells, problem=square)
+        error = robust_covariance(cells, fit.root, *scoring).std_errors[2]
+    return f_test("link", (fit.beta[2] / error) ** 2, 1, model.covariance.df) if error > 0 else None

@@ -118,6 +118,9 @@ def _restrictions(model: Model, embedded: Array) -> Array:
 
 
 def _wald(model: Model, contrasts: Array) -> float:
-    if contrasts[:, model.fit.separated].any():
+    covariance = model.trusted
+    if contrasts[:, model.fit.separated].any() or not covariance.covers(contrasts).all():
         return np.nan
-    return wald_statistic(contrasts @ model.fit.beta, contrasts @ model.trusted.root)
+    if model.is_robust and len(contrasts) > covariance.df:  # more than the clusters can show
+        return np.nan
+    return wald_statistic(contrasts @ model.fit.beta, contrasts @ covariance.root)

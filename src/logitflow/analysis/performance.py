@@ -11,11 +11,13 @@ import numpy as np
 from logitflow.analysis.hypotheses import embedding
 from logitflow.analysis.tables import Row, Table, rows_of
 from logitflow.model.cells import Cells
-from logitflow.model.fitting import Fitted, sandwich
+from logitflow.model.covariance import robust_covariance, takes_jackknife
+from logitflow.model.fitting import Fitted
 from logitflow.stats import glm, prediction
 from logitflow.stats.arrays import Array, quantile_bins
 from logitflow.stats.families import Family
 from logitflow.stats.inference import critical_value, wald
+from logitflow.stats.jackknife import auc_jackknife
 from logitflow.stats.matrix import Matrix
 from logitflow.stats.roc import Ranking
 
@@ -83,7 +85,7 @@ def loss_rows(scored: Scored) -> Table:
 
 
 def auc_row(scored: Scored, level: float) -> Row:
-    """DeLong's interval or, under a survey design, its linearised counterpart."""
+    """DeLong's interval or, under a survey design, the design's variance of its placements."""
     cells, ranking = scored.cells, scored.ranking
     if cells is None or not (scored.varies and ranking.has_both_classes):
         return metric_row("auc", ranking.auc)
@@ -104,32 +106,30 @@ def calibration_rows(scored: Scored, level: float, intervals: bool) -> Iterator[
         except glm.NotConverged:
             yield metric_row(metric, np.nan)
             continue
-        root, df = fit.root, np.inf
+        error, df = float(np.linalg.norm(fit.root[-1])), np.inf
         if not (intervals and np.isfinite(fit.estimate).all()):
             yield metric_row(metric, fit.estimate[-1])
             continue
         if scored.cells is not None and scored.cells.sample.roles.is_survey:
-            scores = problem.family.scoring(
-                problem.y, glm.linear_predictor(problem.x, problem.offset, fit)
-            )[0]
-            robust = sandwich(replace(scored.cells, problem=problem), fit, scores)
-            root, df = robust.root, robust.df
-        yield metric_row(
-            metric, fit.estimate[-1], critical_value(level, df) * float(np.linalg.norm(root[-1]))
-        )
+            eta = glm.linear_predictor(problem.x, problem.offset, fit)
+            scoring = (usable * each for each in problem.family.scoring(problem.y, eta))
+            robust = robust_covariance(replace(scored.cells, problem=problem), fit.root, *scoring)
+            error, df = robust.std_errors[-1], robust.df
+        yield metric_row(metric, fit.estimate[-1], critical_value(level, df) * error)
 
 
-def calibration_curve(
-    scored: Scored, level: float, design_effect: float, flexible: bool
-) -> tuple[Table, dict[str, Any]]:
-    """The smooth curve, and the observed share in each tenth of risk."""
+def calibration_curve(scored: Scored, reach: float, flexible: bool) -> tuple[Table, dict[str, Any]]:
+    """The smooth curve, and the observed share in each tenth of risk.
+
+    The band reaches `reach` standard errors of independent rows to each side.
+    """
     usable = np.isfinite(scored.logits) & (scored.weights > 0)
     y, logits, weights, risk = (
         each[usable] for each in (scored.y, scored.logits, scored.weights, scored.risk)
     )
     if not len(y):
         return [], {"predicted": [], "observed": []}
-    curve = prediction.calibration_curve(y, logits, weights, level, design_effect, flexible)
+    curve = prediction.calibration_curve(y, logits, weights, reach, flexible)
     bins, _ = quantile_bins(risk, 10, weights)
     predicted, observed = (
         np.bincount(bins, weights * each) / np.bincount(bins, weights) for each in (risk, y)
@@ -171,10 +171,15 @@ def auc_tests(models: Mapping[str, Fitted], sample: str) -> Table:
 def _auc_variance(cells: Cells, influence: Array) -> tuple[float, float]:
     """From each unit's influence; with its degrees of freedom."""
     sample, units = cells.sample, cells.sample.units
+    if takes_jackknife(sample.roles):
+        assert sample.survey.clusters is not None
+        clusters = units.of_rows(sample.survey.clusters)
+        variance = auc_jackknife(units.y, influence, units.weights, clusters)
+        return variance, sample.survey.degrees_of_freedom
     if sample.roles.is_survey:
         totals = (influence * units.weights).reshape(units.per_row, -1).sum(axis=0)
         of_total = sample.survey.variance(Matrix.of(len(sample), []), totals)
-        return max(of_total.item(), 0), sample.survey.degrees_of_freedom(1)
+        return max(of_total.item(), 0), sample.survey.degrees_of_freedom
     variance = 0.0
     for weights in (units.weights * units.y, units.weights * (1 - units.y)):
         total = weights.sum()

@@ -86,7 +86,17 @@ def aucs(y: Array, scores: Array, weights: Array) -> Array:
     )
 
 
-def known_mean(values: Array) -> float:
+def metrics_of(results: Mapping[str, Array]) -> Arrays:
+    """Each metric's value per refit."""
+    return {
+        key.removeprefix("metric_"): values
+        for key, values in results.items()
+        if key.startswith("metric_")
+    }
+
+
+def known_mean(values: Array, weights: Array | None = None) -> float:
     """The mean of those that are defined."""
-    values = values[~np.isnan(values)]
-    return float(values.mean()) if len(values) else np.nan
+    if not (known := ~np.isnan(values)).any():
+        return np.nan
+    return float(np.average(values[known], weights=None if weights is None else weights[known]))

@@ -29,8 +29,6 @@ Models = Mapping[str, Fitted]
 def infer(
     models: Models,
     order: list[str],
-    level: float,
-    intervals: str,
     replicates: Resampled,
     grid: dict[str, Any] | None,
 ) -> Bundle:
@@ -38,11 +36,8 @@ def infer(
     bundle: Bundle = defaultdict(list)
     for name, fitted in one_by_one(models):
         with within(f"model '{name}'"):
-            profiled = fitted.problem if intervals == "profile" else None
             draws = replicates(name).get("estimate")
-            bundle["coefficients"] += labelled(
-                coefficients(fitted.model, level, profiled, draws), model=name
-            )
+            bundle["coefficients"] += labelled(coefficients(fitted.model, draws), model=name)
             bundle["term_tests"] += labelled(term_tests(fitted), model=name)
             bundle["goodness_of_fit"] += labelled(goodness_of_fit(fitted), model=name)
     like = max(models.values(), key=lambda each: each.model.design.formula.intercept)
@@ -96,7 +91,7 @@ def _outline(fitted: Fitted) -> Row:
         "method": model.spec.method,
         "has_predictors": model.has_predictors,
         "overdispersed": model.overdispersed is not None,
-        "df": model.covariance.df,
+        "df": model.trusted.df,
         "events_per_parameter": rarer,
         "offsets": [str(node.children[0]) for node in design.formula.offsets],
         "parts": [[vars(part) for part in parts] for parts in design.parts],
@@ -111,7 +106,8 @@ def explain(
     bundle: Bundle = defaultdict(list)
     sample, parked = folds.sample, Parked()
     columns: Columns = [("row", sample.places), ("outcome", sample.y), ("fold", folds.labels(0))]
-    columns += [(f"fold_{repeat + 1}", folds.labels(repeat)) for repeat in range(1, folds.repeats)]
+    repeats = max(folds.repeats_for(each.model) for each in models.values())
+    columns += [(f"fold_{repeat + 1}", folds.labels(repeat)) for repeat in range(1, repeats)]
     for name, fitted in one_by_one(models):
         with within(f"model '{name}'"):
             found = variables(fitted.cells)

@@ -2,7 +2,7 @@
 
 from math import isnan
 
-from logitflow.analysis.tables import Table
+from logitflow.analysis.tables import Table, trusted
 from logitflow.errors import quoted
 from logitflow.model.model import Model
 
@@ -19,6 +19,9 @@ def warnings(model: Model) -> list[str]:
         found.append(
             f"Aliased: {quoted(aliased)} repeats what earlier terms say, and has no estimate."
         )
+    if (alone := model.trusted.unreplicated) is not None:
+        terms = [name for name, change in zip(names, alone, strict=True) if change]
+        found.append(f"No error: one cluster alone identifies {quoted(terms)}.")
     if model.overdispersed:
         found.append(
             "Overdispersion: the counts vary more than the family allows. Use the robust errors."
@@ -26,8 +29,8 @@ def warnings(model: Model) -> list[str]:
     return found
 
 
-def summary(model: Model, table: Table, level: float) -> str:
-    stats, link = model.summary, model.family.link.name
+def summary(model: Model, table: Table) -> str:
+    stats, link, level = model.summary, model.family.link.name, model.level
     columns = {
         "estimate": "estimate",
         "std_error": "std. error",
@@ -38,7 +41,8 @@ def summary(model: Model, table: Table, level: float) -> str:
     if link in ("logit", "log"):
         columns["exp_estimate"] = "odds ratio" if link == "logit" else "ratio"
     if model.overdispersed:
-        columns |= {"robust_std_error": "robust error", "robust_p_value": "robust p"}
+        columns["std_error"] = "robust error"
+        table = [row | {"statistic": row["estimate"] / row["std_error"]} for row in trusted(table)]
     cells = [["", *columns.values()]]
     cells += [
         [row["term"], *("" if isnan(row[key]) else f"{row[key]:.5g}" for key in columns)]

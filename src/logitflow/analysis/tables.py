@@ -9,6 +9,7 @@ from typing import Any
 Row = dict[str, Any]
 Table = list[Row]
 
+ROBUST_COLUMNS = ("std_error", "p_value", "conf_low", "conf_high")
 _INTERVAL = "estimate std_error conf_low conf_high"
 _TEST = "test statistic df p_value"
 # Always present, and first. A row may add further columns.
@@ -49,6 +50,13 @@ def labelled(table: Table, **fixed: Any) -> Table:
 
 def where(table: Table, **wanted: Any) -> Table:
     return [row for row in table if all(row.get(key) == value for key, value in wanted.items())]
+
+
+def trusted(table: Table) -> Table:
+    """Rows under their model's one covariance: robust columns, if any, replace the others."""
+    return [
+        row | {key: row.get(f"robust_{key}", row[key]) for key in ROBUST_COLUMNS} for row in table
+    ]
 
 
 def header(name: str, table: Table) -> list[str]:

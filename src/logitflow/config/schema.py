@@ -201,8 +201,8 @@ class Classification(Section):
 class Validation(Section):
     folds: int = Field(default=10, ge=0, le=limits.FOLDS)
     """Folds of cross-validation; 0 turns it off."""
-    repeats: int = Field(default=1, ge=1, le=limits.REPEATS)
-    """How many times the folds are drawn."""
+    repeats: int | None = Field(default=None, ge=1, le=limits.REPEATS)
+    """How many times the folds are drawn. By default, enough to steady the AUC's second decimal."""
     fold_column: str | None = None
     """A column of your own folds, used in place of `folds`."""
     test_data: str | None = None
@@ -212,7 +212,7 @@ class Validation(Section):
     def _is_possible(self) -> Self:
         if self.folds == 1:
             raise Refusal("folds must be 2 or more, or 0 for no cross-validation.")
-        if self.fold_column and self.repeats > 1:
+        if self.fold_column and self.repeats not in (None, 1):
             raise Refusal("the folds of fold_column are fixed, so repeats must be 1.")
         return self
 

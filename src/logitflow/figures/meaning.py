@@ -78,10 +78,15 @@ def effects(results: Results, model: str) -> Figure:
     return figure
 
 
+def _drawn_limits(rows: Table) -> np.ndarray:
+    """Estimates and limits. An infinite limit is drawn as far out as anything else is."""
+    values = np.array([[row[key] for row in rows] for key in ("estimate", "conf_low", "conf_high")])
+    finite = values[np.isfinite(values)]
+    return np.clip(values, finite.min(), finite.max()) if len(finite) else values
+
+
 def _curve(axes: Axes, rows: Table) -> object:
-    x, estimate, low, high = (
-        [row[key] for row in rows] for key in ("value", "estimate", "conf_low", "conf_high")
-    )
+    x, (estimate, low, high) = [row["value"] for row in rows], _drawn_limits(rows)
     band = axes.fill_between(x, low, high, color=BLUE, alpha=0.18, linewidth=0)
     return band, axes.plot(x, estimate, color=BLUE)[0]
 
@@ -96,9 +101,7 @@ def _fit_upright(names: list[str], room: int) -> bool:
 
 def _points(axes: Axes, rows: Table, names: list[str], room: int) -> None:
     places = range(len(rows))
-    axes.vlines(
-        places, [row["conf_low"] for row in rows], [row["conf_high"] for row in rows], color=BLUE
-    )
+    axes.vlines(places, *_drawn_limits(rows)[1:], color=BLUE)
     axes.plot(
         places,
         [row["estimate"] for row in rows],

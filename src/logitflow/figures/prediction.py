@@ -161,7 +161,9 @@ def _roc_line(
         **style.series(index),
     )
     auc = results.row("performance", model=model, sample=sample, metric="auc")
-    text = f"{name}: AUC {_.fixed(auc['estimate'])}"
+    text = f"{name}: AUC {_.fixed(points['area'])}"
+    if sample == "cv":  # the table's AUC compares within folds, and this one across them too
+        text += ", " + _("folds pooled")
     if isfinite(auc["conf_low"]):
         text += f" ({_.span(_.fixed(auc['conf_low']), _.fixed(auc['conf_high']))})"
     return line, text

@@ -9,15 +9,16 @@ import numpy as np
 from logitflow.data.sample import Sample
 from logitflow.errors import Refusal
 from logitflow.model.cells import Cells, Spec
-from logitflow.model.model import Covariance, Model, Summary
+from logitflow.model.covariance import Covariance, overdispersed_covariance, robust_covariance
+from logitflow.model.model import Model, Summary
+from logitflow.model.profile import profile_columns
 from logitflow.stats import glm, goodness
 from logitflow.stats.arrays import Array
-from logitflow.stats.basis import blind_direction, find_basis
+from logitflow.stats.basis import blind_direction
 from logitflow.stats.families import Family, xlogy
 from logitflow.stats.inference import Test
 from logitflow.stats.matrix import Matrix
 from logitflow.stats.problem import Problem
-from logitflow.stats.survey import sandwich_root
 
 SIGNIFICANT = 0.05
 
@@ -60,9 +61,6 @@ class Fitted:
         copies = self.cells.sample.copies
         return self.cells.row_totals(per_weight) / (1 if copies is None else copies)
 
-    def sandwich(self) -> Covariance:
-        return sandwich(self.cells, self.model.fit, self.scoring[0])
-
     def counts(self) -> goodness.Counts | None:
         """The rows as counts, if the outcome is one."""
         sample = self.cells.sample
@@ -82,7 +80,7 @@ def one_by_one(models: Mapping[str, Fitted]) -> Iterator[tuple[str, Fitted]]:
     return ((name, replace(fitted)) for name, fitted in models.items())
 
 
-def fit_model(sample: Sample, spec: Spec) -> Fitted:
+def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = "wald") -> Fitted:
     cells = Cells.build(sample, spec)
     problem, family = cells.problem, cells.family
     fit = glm.fit(problem)
@@ -112,6 +110,7 @@ def fit_model(sample: Sample, spec: Spec) -> Fitted:
         summary,
         Covariance(fit.root, np.inf),
         blind,
+        level=level,
     )
     fitted = Fitted(model, cells)
     if family.has_dispersion:
@@ -122,20 +121,14 @@ def fit_model(sample: Sample, spec: Spec) -> Fitted:
             model, summary=replace(summary, dispersion=dispersion), covariance=covariance
         )
     if model.is_robust:
-        model = replace(model, covariance=fitted.sandwich())
+        model = replace(model, covariance=robust_covariance(cells, fit.root, *fitted.scoring))
     elif (test := fitted.overdispersion()) and test.p_value < SIGNIFICANT:
-        model = replace(model, overdispersed=fitted.sandwich())
+        wider = overdispersed_covariance(cells, fit.root, *fitted.scoring, fitted.leverage)
+        model = replace(model, overdispersed=wider)
+    if intervals == "profile" and spec.method == "ml":
+        columns = profile_columns(problem, fit, model.summary.dispersion, level)
+        model = replace(model, profile=columns)
     return Fitted(model, cells)
-
-
-def sandwich(cells: Cells, fit: glm.Fit, scores: Array) -> Covariance:
-    """Design-based errors. They are worked out in a centred basis, which keeps their digits."""
-    survey, x = cells.sample.survey, cells.row_matrix
-    basis = find_basis(x, np.ones(x.rows, bool))
-    filling = survey.variance(basis.matrix, cells.row_totals(scores))
-    bread = basis.express(fit.root.T).T
-    root = basis.restore(sandwich_root(bread, filling).T).T
-    return Covariance(root, survey.degrees_of_freedom(fit.rank))
 
 
 def log_lik(sample: Sample, family: Family, deviance: float) -> float:
@@ -153,10 +146,12 @@ def _rows_key(sample: Sample) -> list[float]:
     """Sums that do not depend on the rows' order; the first, a checksum, wraps around."""
     places = sample.places
     outcome = sample.y if sample.is_plain else sample.y * sample.weights
+    size = sample.weights if sample.trials is None else sample.weights * sample.trials
     return [
         int(places @ places) % 1_000_003,
         float(places.sum()),
         float(np.einsum("i,i", outcome, places)),
+        float(places.sum() if sample.is_plain else np.einsum("i,i", size, places)),
     ]
 
 

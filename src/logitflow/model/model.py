@@ -12,17 +12,13 @@ from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.design.design import Design
 from logitflow.model.cells import Spec
+from logitflow.model.covariance import Covariance
 from logitflow.stats.arrays import Array
 from logitflow.stats.families import Family, family_named
 from logitflow.stats.glm import Fit, linear_predictor
 from logitflow.stats.inference import critical_value
 from logitflow.stats.matrix import Matrix
-
-
-@dataclass(frozen=True)
-class Covariance:
-    root: Array  # R such that RR' is the coefficients' covariance
-    df: float  # of the t distribution; infinite for the normal
+from logitflow.stats.mean_limits import mean_limits
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class Summary:
     dispersion: float
     classes: list[str]
     total_weight: float  # with trials, the number of individuals
-    rows_key: list[float]  # equal for models of the same rows, outcomes and weights
+    rows_key: list[float]  # equal for models of the same rows, outcomes, weights and trials
 
 
 @dataclass(frozen=True)
@@ -49,6 +45,8 @@ class Model:
     blind: Array  # the data cannot tell coefficients that differ by this; zero at full rank
     # Robust errors beside the model's own, where counts vary more than the family allows.
     overdispersed: Covariance | None = None
+    level: float = 0.95  # of its intervals
+    profile: Array | None = None  # see `profile_columns`; None for Wald's intervals
 
     @cached_property
     def family(self) -> Family:
@@ -64,7 +62,7 @@ class Model:
 
     @property
     def trusted(self) -> Covariance:
-        """The covariance that findings should rest on."""
+        """The one covariance that every test, interval, figure and sentence rests on."""
         return self.overdispersed or self.covariance
 
     @property
@@ -107,13 +105,11 @@ class Model:
         if level is None:
             return {"estimate": mean(eta)}
         margin = critical_value(level, self.trusted.df) * self._std_error(x, eta)
-        with np.errstate(divide="ignore"):
-            ends = mean(eta - margin), mean(eta + margin)
-            return {
-                "estimate": mean(eta),
-                "conf_low": np.minimum(*ends),
-                "conf_high": np.maximum(*ends),
-            }
+        low, high = mean_limits(self.family, eta, margin)
+        return {"estimate": mean(eta), "conf_low": low, "conf_high": high}
 
     def _std_error(self, x: Matrix, eta: Array) -> Array:
-        return np.where(np.isinf(eta), np.nan, np.sqrt(x.quadratic(self.trusted.root)))
+        unknown = np.isinf(eta)
+        if (alone := self.trusted.unreplicated) is not None:
+            unknown |= np.abs(x.times(alone)) > 1e-6 * np.sqrt(x.quadratic(self.fit.root))
+        return np.where(unknown, np.nan, np.sqrt(x.quadratic(self.trusted.root)))

@@ -13,7 +13,8 @@ from logitflow.data.sample import Roles
 from logitflow.design.design import Design
 from logitflow.errors import Refusal
 from logitflow.model.cells import Spec
-from logitflow.model.model import Covariance, Model, Summary
+from logitflow.model.covariance import Covariance
+from logitflow.model.model import Model, Summary
 from logitflow.stats.glm import Fit
 
 FORMAT_VERSION = 1
@@ -23,13 +24,16 @@ _COVARIANCES = ("covariance", "overdispersed")
 
 
 def write_model(model: Model, path: str | Path) -> None:
-    header: dict[str, Any] = {"format_version": FORMAT_VERSION}
+    header: dict[str, Any] = {"format_version": FORMAT_VERSION, "level": model.level}
     header |= {name: asdict(getattr(model, name)) for name in _SECTIONS}
     arrays = {name: getattr(model.fit, name) for name in (*_FIT_ARRAYS, "deviance", "iterations")}
     arrays["blind"] = model.blind
+    if model.profile is not None:
+        arrays["profile"] = model.profile
     for name in _COVARIANCES:
         if covariance := getattr(model, name):
-            arrays |= {f"{name}_root": covariance.root, f"{name}_df": covariance.df}
+            parts = vars(covariance).items()
+            arrays |= {f"{name}_{key}": value for key, value in parts if value is not None}
     with Path(path).open("wb") as file:
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
 
@@ -46,9 +50,12 @@ def read_model(path: str | Path) -> Model:
         raise Refusal(f"{path} has format {version}, from a later logitflow. Upgrade to open it.")
     parts: dict[str, Any] = {name: section(**header[name]) for name, section in _SECTIONS.items()}
     for name in (name for name in _COVARIANCES if f"{name}_root" in arrays):
-        parts[name] = Covariance(arrays[f"{name}_root"], float(arrays[f"{name}_df"]))
+        parts[name] = Covariance(
+            arrays[f"{name}_root"], float(arrays[f"{name}_df"]), arrays.get(f"{name}_unreplicated")
+        )
     deviance, iterations = float(arrays["deviance"]), int(arrays["iterations"])
     fit = Fit(
         **{name: arrays[name] for name in _FIT_ARRAYS}, deviance=deviance, iterations=iterations
     )
-    return Model(**parts, fit=fit, blind=arrays["blind"])
+    level, profile = header.get("level", 0.95), arrays.get("profile")  # early files have neither
+    return Model(**parts, fit=fit, blind=arrays["blind"], level=level, profile=profile)

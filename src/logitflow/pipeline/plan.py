@@ -178,7 +178,7 @@ class Plan:
         validation = self.study.validation
         if kind == "replicates":
             return self.study.inference.bootstrap
-        return 10 if validation.fold_column else validation.folds * validation.repeats
+        return 10 if validation.fold_column else validation.folds * (validation.repeats or 1)
 
     def shard_count(self, kind: str) -> int:
         refits = self._refits(kind)

@@ -44,7 +44,11 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
             return {"formulas": list(study.formulas.values())}
         case "fit":
             spec = study.models[model or ""].model_dump()
-            return {"spec": spec | {"robust": inference.covariance == "robust"}}
+            return {
+                "spec": spec | {"robust": inference.covariance == "robust"},
+                "level": inference.level,
+                "intervals": inference.intervals,
+            }
         case "cross_validate":
             return {"folds": folds, "rules": rules}
         case "bootstrap":
@@ -53,11 +57,10 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
             grid = study.likelihood_grid and study.likelihood_grid.model_dump()
             return common | {
                 "order": list(study.models),
-                "intervals": inference.intervals,
                 "grid": grid,
             }
         case "evaluate":
-            return common | {"rules": rules, "repeats": validation.repeats}
+            return common | {"rules": rules}
         case "explain":
             return common | {"folds": folds}
         case "score":

@@ -1,11 +1,11 @@
 """A study's results under the names that its user gave things."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
-from logitflow.analysis.tables import Row, Table, where
+from logitflow.analysis.tables import Row, Table, trusted, where
 from logitflow.presentation import vocabulary
 from logitflow.presentation.language import Language
 from logitflow.syntax.parser import parse
@@ -14,13 +14,10 @@ from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
 _POWERS = {2.0: "²", 3.0: "³"}
 
 
-def cautious(tests: Table, subject: Callable[[Row], Any]) -> dict[Any, Row]:
-    """Of several tests of one thing, the one with the largest p-value."""
-    chosen: dict[Any, Row] = {}
-    for row in tests:
-        if not row["p_value"] < chosen.get(subject(row), row)["p_value"]:
-            chosen[subject(row)] = row
-    return chosen
+def decisive(tests: Table, *subject: str) -> dict[Any, Row]:
+    """Of several tests of one thing, the last, which rests on the model's trusted covariance."""
+    key = itemgetter(*subject)
+    return {key(row): row for row in tests}
 
 
 class Results:
@@ -32,6 +29,7 @@ class Results:
         design = study["design"]
         self.sampled = design["weight_kind"] == "sampling"
         self.is_survey = bool(self.sampled or design["cluster"] or design["strata"])
+        self.jackknifed = bool(design["cluster"]) and not (self.sampled or design["strata"])
         self.is_robust = self.is_survey or study["inference"]["covariance"] == "robust"
         self._labels = self.account["labels"] | study["data"]["labels"]
 
@@ -47,21 +45,7 @@ class Results:
         return value if value == value else None
 
     def trusted(self, table: str, model: str) -> Table:
-        """A model's rows, with robust errors in place of its own where it is overdispersed.
-
-        On few rows a robust error can come out the smaller, which overdispersion gives no reason
-        to believe; the model's own then stays.
-        """
-        return [
-            row
-            | {
-                key: row[f"robust_{key}"]
-                for key in ("std_error", "p_value", "conf_low", "conf_high")
-            }
-            if row.get("robust_std_error", 0) > row["std_error"]
-            else row
-            for row in self.rows(table, model=model)
-        ]
+        return trusted(self.rows(table, model=model))
 
     def effects(self, model: str) -> Table:
         """Marginal effects, less that of an exposure, which the model fixes."""
@@ -80,7 +64,7 @@ class Results:
     @cached_property
     def nested_tests(self) -> dict[tuple[str, str], Row]:
         """By smaller and larger model."""
-        return cautious(self.rows("nested_tests"), lambda row: (row["smaller"], row["larger"]))
+        return decisive(self.rows("nested_tests"), "smaller", "larger")
 
     @cached_property
     def predicting(self) -> list[str]:

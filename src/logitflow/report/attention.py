@@ -94,12 +94,19 @@ def _of_a_model(results: Results, model: str) -> Iterator[str]:
             "information, or no row has that combination.",
             terms=names,
         )
+    if alone := [
+        parts for row, parts in terms if row["status"] == "ok" and isnan(row["std_error"])
+    ]:
+        yield _(
+            "there is no error for {terms}, which one cluster alone identifies.",
+            terms=_.join(_.quote(results.term(parts)) for parts in alone),
+        )
     if not outline["has_predictors"] and results.predicting:
         return  # a baseline is not expected to fit
     if outline["overdispersed"]:
         yield _(
             "the counts vary more than the model allows (overdispersion), so its own errors are "
-            "too narrow. This report's findings use robust errors, wherever those are larger."
+            "too narrow. This report uses robust errors throughout."
         )
     elif (test := results.fit_test(model)) and test["p_value"] < SIGNIFICANT:
         yield _(

@@ -2,7 +2,7 @@
 
 from logitflow.analysis.tables import Row
 from logitflow.presentation import vocabulary
-from logitflow.presentation.results import Results, cautious
+from logitflow.presentation.results import Results, decisive
 from logitflow.report.grid import Grid
 from logitflow.report.paper_tables import MOST_COEFFICIENTS, ratio_and_limits
 
@@ -49,23 +49,21 @@ def equation(results: Results, model: str) -> str:
 
 def coefficients(results: Results, model: str) -> Grid:
     _, outline, ratio = results.language, results.models[model], results.ratio_name(model)
-    own, trusted = results.rows("coefficients", model=model), results.trusted("coefficients", model)
+    own = results.trusted("coefficients", model)
     robust, resampled = outline["overdispersed"], any("bootstrap_low" in row for row in own)
-    header = [_("Term"), _("Estimate"), _("Std. error"), *[_("Robust error")] * robust, "p"]
+    header = [_("Term"), _("Estimate"), _("Robust error") if robust else _("Std. error"), "p"]
     header += [*filter(None, [ratio]), results.interval, *[_("Bootstrap interval")] * resampled]
     rows = []
-    for plain, row, parts in list(zip(own, trusted, outline["parts"], strict=True))[
-        :MOST_COEFFICIENTS
-    ]:
+    for row, parts in list(zip(own, outline["parts"], strict=True))[:MOST_COEFFICIENTS]:
         status = {"ok": "", "aliased": _(" (aliased)"), "separated": _(" (separated)")}[
             row["status"]
         ]
         cells = [
             results.term(parts) + status,
             _.number(row["estimate"]),
-            _.number(plain["std_error"]),
+            _.number(row["std_error"]),
+            _.p(row["p_value"]),
         ]
-        cells += [*[_.number(row.get("robust_std_error"))] * robust, _.p(row["p_value"])]
         cells += filter(None, ratio_and_limits(results, row, bool(ratio)))
         if resampled:
             percentiles = {"conf_low": row["bootstrap_low"], "conf_high": row["bootstrap_high"]}
@@ -77,7 +75,6 @@ def coefficients(results: Results, model: str) -> Grid:
         notes.append(
             _("The likelihood at these estimates is {value}.", value=_.number(fit["likelihood"]))
         )
-    notes += [_("The p-values and intervals use the larger of the two errors.")] * robust
     if len(own) > MOST_COEFFICIENTS:
         notes.append(
             _(
@@ -107,7 +104,7 @@ def _test_header(results: Results) -> list[str]:
 
 def term_tests(results: Results, model: str) -> Grid:
     _ = results.language
-    preferred = cautious(results.rows("term_tests", model=model), lambda row: row["term"])
+    preferred = decisive(results.rows("term_tests", model=model), "term")
     rows = [
         [results.expression(term), *_test_cells(results, row)]
         for term, row in list(preferred.items())[:MOST_COEFFICIENTS]

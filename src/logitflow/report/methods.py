@@ -50,7 +50,12 @@ def _estimation(results: Results) -> Iterator[str]:
 
 def _errors(results: Results) -> Iterator[str]:
     _, study = results.language, results.study
-    if results.is_survey:
+    if results.jackknifed:
+        yield _(
+            "Standard errors are by the one-step jackknife over {count} clusters.",
+            count=_.count(results.bundle["survey"]["clusters"]),
+        )
+    elif results.is_survey:
         design, sizes = study["design"], results.bundle["survey"]
         features = [_("the sampling weights")] * results.sampled
         features += [_("{count} clusters", count=_.count(sizes["clusters"]))] * bool(
@@ -63,12 +68,15 @@ def _errors(results: Results) -> Iterator[str]:
         )
     elif results.is_robust:
         yield _("Standard errors are robust (sandwich).")
+    if results.is_robust:
+        df = next(iter(results.models.values()))["df"]
+        yield _("Tests and intervals have {count} degrees of freedom.", count=_.count(df))
     if dispersed := [
         _.quote(name) for name, model in results.models.items() if model["overdispersed"]
     ]:
         yield _(
             "Dean's score test showed overdispersion in {models}, for which we report robust "
-            "errors where larger.",
+            "errors (HC3, and never under the model's own).",
             models=_.join(dispersed, len(dispersed)),
         )
     if study["inference"]["intervals"] == "profile":
@@ -112,8 +120,20 @@ def _validation(results: Results) -> Iterator[str]:
         )
         if study["design"]["cluster"]:
             yield _("Clusters were kept whole.")
-        if validation["repeats"] > 1:
-            yield _("It was repeated {count} times.", count=validation["repeats"])
+        repeats = {row["model"]: row["count"] for row in results.rows("repeats")}
+        if (most := max(repeats.values())) > 1:
+            yield _("It was repeated {count} times.", count=most)
+        if fewer := [
+            f"{_.quote(name)} ({count})" for name, count in repeats.items() if count < most
+        ]:
+            yield _(
+                "Models that are slow to refit had fewer repeats: {models}.",
+                models=_.join(fewer, len(fewer)),
+            )
+    if folds:
+        yield _("Losses pool the held-out rows.")
+        if results.binomial:
+            yield _("The AUC compares events with other cases of the same fold.")
     if replicates := study["inference"]["bootstrap"]:
         yield _(
             "{count} bootstrap replicates gave percentile intervals and Harrell's correction "

@@ -187,14 +187,14 @@ def _notes(results: Results, models: list[str]) -> list[str]:
     )
     if results.binomial and not results.outcome["trials"]:
         notes.append(_("The event is {event}.", event=_.quote(results.classes["event"])))
-    if results.is_robust:
+    if results.jackknifed:
+        notes.append(_("Errors are by the jackknife over clusters."))
+    elif results.is_robust:
         notes.append(_("Errors are design-based (sandwich)."))
     for model in models:
         outline = results.models[model]
         if outline["overdispersed"]:
-            notes.append(
-                _("{model}: robust errors where larger, because of overdispersion.", model=model)
-            )
+            notes.append(_("{model}: robust errors, because of overdispersion.", model=model))
         if outline["method"] == "firth":
             notes.append(_("{model}: Firth's method.", model=model))
         if len({each["link"] for each in results.models.values()}) > 1:

@@ -7,7 +7,6 @@ import numpy as np
 from logitflow.stats import glm
 from logitflow.stats.arrays import Array, number_groups, quantiles, spanning
 from logitflow.stats.families import Family, family_named
-from logitflow.stats.inference import critical_value
 from logitflow.stats.matrix import Coded, Matrix
 from logitflow.stats.problem import Problem
 from logitflow.stats.roc import Ranking
@@ -91,7 +90,7 @@ def calibration_slopes(y: Array, logits: Array, weights: Array) -> Array:
 
 
 def calibration_curve(
-    y: Array, logits: Array, weights: Array, level: float, design_effect: float, flexible: bool
+    y: Array, logits: Array, weights: Array, reach: float, flexible: bool
 ) -> dict[str, Array] | None:
     """Observed against predicted risk: a restricted cubic spline of the log-odds, with a band."""
     # Fine bins of the log-odds stand in for the rows, however many there are.
@@ -121,7 +120,7 @@ def calibration_curve(
         if not fit.direction.any():
             x, mean = _spline(grid, used), _LOGISTIC.link.mean
             eta = x.times(fit.beta)
-            margin = critical_value(level) * np.sqrt(design_effect * x.quadratic(fit.root))
+            margin = reach * np.sqrt(x.quadratic(fit.root))
             return {
                 "predicted": mean(grid),
                 "observed": mean(eta),

@@ -1,6 +1,6 @@
 """Clusters within strata, and the one sandwich formula."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,9 +33,9 @@ class Survey:
         strata[self.clusters] = self.strata
         return strata
 
-    def degrees_of_freedom(self, parameters: int) -> int:
-        design = self.analysed_clusters - self.analysed_strata
-        return design + 1 - parameters if design + 1 - parameters >= 1 else design
+    @property
+    def degrees_of_freedom(self) -> int:
+        return self.analysed_clusters - self.analysed_strata
 
     def variance(self, x: Matrix, scores: Array) -> Array:
         """The design's variance of the total Σ scoreᵢ xᵢ: the sandwich's filling."""
@@ -44,9 +44,7 @@ class Survey:
             squares = scores**2 if self.copies is None else scores**2 / self.copies
             raw = x.gram(inflation[self.strata] * squares)
         else:
-            totals = x.group_totals(scores, self.clusters, self.analysed_clusters)
-            totals *= np.sqrt(inflation[self.cluster_strata])[:, None]
-            raw = totals.T @ totals
+            raw = cluster_gram(x, scores * np.sqrt(inflation)[self.strata], self.clusters)
         if len(self.sizes) == 1:
             by_stratum = x.cross(scores)[None]
         else:
@@ -59,8 +57,30 @@ def independent_rows(rows: int, copies: Array | None = None) -> Survey:
     return Survey(np.zeros(rows, np.int8), np.array([total]), copies=copies)
 
 
-def sandwich_root(bread_root: Array, filling: Array) -> Array:
-    """A root of B F B, where B is `bread_root` times its transpose."""
+def cluster_gram(x: Matrix, scores: Array, clusters: Array) -> Array:
+    """Σ tt′ over the clusters' totals t = Σ scoreᵢ xᵢ. Those of coded columns stay sparse."""
+    count, size = int(clusters.max()) + 1, len(x.dense)
+    dense = replace(x, width=size, dense_at=np.arange(size), coded=[])
+    totals = dense.group_totals(scores, clusters, count)
+    if not x.coded:
+        return totals.T @ totals
+    from scipy.sparse import csr_array
+
+    columns = np.concatenate([part.at[part.codes] for part in x.coded])
+    values = np.concatenate([part.scaled(scores) for part in x.coded])
+    rows, filled = np.tile(clusters, len(x.coded)), columns >= 0
+    coded = csr_array((values[filled], (rows[filled], columns[filled])), (count, x.width))
+    gram, mixed = (coded.T @ coded).toarray(), coded.T @ totals
+    gram[:, x.dense_at], gram[x.dense_at] = mixed, mixed.T
+    gram[np.ix_(x.dense_at, x.dense_at)] = totals.T @ totals
+    return gram
+
+
+def sandwich_root(bread_root: Array, filling: Array, floor: float = 0) -> Array:
+    """A root of B F B, where B is `bread_root` times its transpose.
+
+    In no direction is it under `floor` times B.
+    """
     values, vectors = np.linalg.eigh(bread_root.T @ filling @ bread_root)
     values = np.where(values > 1e-13 * values.max(initial=0), values, 0)
-    return bread_root @ (vectors * np.sqrt(values))
+    return bread_root @ (vectors * np.sqrt(np.maximum(values, floor)))
