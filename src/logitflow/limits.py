@@ -10,3 +10,6 @@ FOLDS = 1_000
 REPEATS = 100
 MODELS = 50
 DPI = 1_200
+FIGURE_PIXELS = 80_000_000  # a larger figure gets a lower resolution
+CONFIG_BYTES = 1_000_000  # this and the next, with YAML's aliases written out
+CONFIG_VALUES = 50_000

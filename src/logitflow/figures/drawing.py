@@ -1,8 +1,10 @@
 """Draw figures into files, the same bytes every time."""
 
+import gc
 import multiprocessing
 import sys
 from collections.abc import Callable
+from math import sqrt
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from logitflow import threads
-from logitflow.figures import Drawing, estimation, meaning, prediction, style
+from logitflow import limits, threads
+from logitflow.figures import Drawing, estimation, fonts, meaning, prediction, style
 from logitflow.presentation.results import Results
 
 PAINTERS: dict[str, Callable[..., Figure]] = {
@@ -28,6 +30,7 @@ PAINTERS: dict[str, Callable[..., Figure]] = {
     "calibration": prediction.calibration,
     "decision_curve": prediction.decision_curve,
 }
+_PRINT_DPI = 300
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
@@ -35,7 +38,9 @@ def draw(results: Results, drawing: Drawing, dpi: int = 100) -> Figure:
     """Laid out once, so that every format shows the same picture."""
     figure = PAINTERS[drawing.kind](results, *filter(None, [drawing.model]))
     style.localise_ticks(figure, results.language)
-    figure.set_dpi(dpi)
+    fonts.cover_text(figure)
+    finest = int(sqrt(limits.FIGURE_PIXELS / figure.get_size_inches().prod()))
+    figure.set_dpi(min(dpi, finest))
     FigureCanvasAgg(figure).draw()
     figure.set_layout_engine("none")
     return figure
@@ -55,7 +60,17 @@ def draw_all(results: Results, files: list[tuple[str, str | None, str, Path]], d
             if index >= len(wanted):
                 return
             drawing = list(wanted)[index]
-            _save(draw(results, drawing, dpi), wanted[drawing])
+            figure = draw(results, drawing, dpi)
+            if figure.dpi < dpi:
+                print(
+                    f"The {drawing.kind} figure is too large for {dpi} dpi, so its PNG has "
+                    f"{figure.dpi:g}. PDF and SVG have no such limit.",
+                    file=sys.stderr,
+                )
+            _save(figure, wanted[drawing])
+            del figure
+            if dpi > _PRINT_DPI:  # a figure's parts refer to each other, and so hold its pixels
+                gc.collect()
 
     # Forked workers inherit matplotlib, which takes longer to import than a figure to draw.
     spare = threads.available() - 1 if sys.platform == "linux" else 0

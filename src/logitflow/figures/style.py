@@ -4,13 +4,14 @@ import textwrap
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
+from logitflow.figures import fonts
 from logitflow.presentation.language import Language
 
 # Okabe and Ito's palette
@@ -25,18 +26,16 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY = (
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 _COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INK)
 _LINES, _MARKERS = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1))), "osD^vPX<>*hp"
-_WIDER_SCRIPTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei")
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": ":", "zorder": 1}
 WIDTH = 6.5  # inches: a journal's full page
 
 
 @cache
 def use_style() -> None:
-    installed = {font.name for font in fontManager.ttflist}
     mpl.rcdefaults()
     mpl.rcParams.update(
         {
-            "font.family": ["DejaVu Sans", *(name for name in _WIDER_SCRIPTS if name in installed)],
+            "font.family": fonts.MAIN,
             "font.size": 9,
             "axes.titlesize": 9.5,
             "axes.titlelocation": "left",
@@ -97,7 +96,13 @@ def marker(index: int) -> dict[str, Any]:
 
 
 def wrap(text: str, width: int) -> str:
-    return textwrap.fill(text, width, break_on_hyphens=False)
+    characters = width * len(text) // _breadth(text) if text else width
+    return textwrap.fill(text, max(characters, 1), break_on_hyphens=False)
+
+
+def _breadth(text: str) -> int:
+    """In Latin letters, of which a Chinese character takes two."""
+    return sum(2 if east_asian_width(each) in "WF" else 1 for each in text)
 
 
 def lines_in(texts: Sequence[str]) -> int:
@@ -108,7 +113,7 @@ def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     """Under the panels, where it covers nothing. The figure grows to make room."""
     width, height = figure.get_size_inches()
     labels = [wrap(label, int(width * 12)) for _, label in entries]
-    longest = max(len(line) for label in labels for line in label.splitlines() or [""])
+    longest = max(_breadth(line) for label in labels for line in label.splitlines() or [""])
     columns = max(min(int(width / (0.068 * longest + 0.55)), len(labels)), 1)
     figure.legend(
         [handle for handle, _ in entries], labels, loc="outside lower center", ncols=columns

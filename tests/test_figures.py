@@ -1,0 +1,43 @@
+"""Figures at the edges: other scripts, and print resolution."""
+
+import io
+import subprocess
+import warnings
+
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from PIL import Image
+from support import program
+
+from logitflow import limits
+from logitflow.figures import Drawing, drawing, fonts, style
+from logitflow.report.page import _embedded
+
+
+@pytest.mark.parametrize(("language", "label"), [("zh-cn", "年龄"), ("hi", "शिक्षा")])
+def test_an_installed_font_is_found_for_a_label(language, label, monkeypatch):
+    if not subprocess.check_output([program("fc-list"), f":lang={language}"]):
+        program(f"a font for {language}")
+    # As when the font was installed after matplotlib listed them.
+    own = [font for font in fontManager.ttflist if "mpl-data" in font.fname]
+    monkeypatch.setattr(fontManager, "ttflist", own)
+    fonts._installed.cache_clear()
+    figure, (axes,) = style.panels(1, 1, 2)
+    axes.set_title(label)
+    style.name_rows(axes, ["a", label])
+    with pytest.warns(UserWarning, match="missing from font"):
+        figure.savefig(io.BytesIO())
+    fonts.cover_text(figure)
+    with warnings.catch_warnings(action="error"):
+        figure.savefig(io.BytesIO())
+
+
+def test_a_tall_figure_at_the_finest_resolution_reaches_the_report(tmp_path, monkeypatch):
+    monkeypatch.setitem(drawing.PAINTERS, "coefficients", lambda _: Figure((style.WIDTH, 20)))
+    results, path = type("Results", (), {"language": None}), tmp_path / "tall.png"
+    drawing.draw_all(results, [(*Drawing("coefficients"), "png", path)], limits.DPI)
+    with Image.open(path) as image:
+        assert image.width == pytest.approx(style.WIDTH * image.info["dpi"][0], abs=1)
+        assert 0.99 * limits.FIGURE_PIXELS < image.width * image.height < Image.MAX_IMAGE_PIXELS
+    assert _embedded(str(path))["width"] == 728
