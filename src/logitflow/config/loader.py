@@ -7,11 +7,16 @@ from typing import Any, TypeVar, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from logitflow import limits
 from logitflow.config.schema import Study
 from logitflow.errors import Refusal, suggestion, within
 
 Checked = TypeVar("Checked", bound=BaseModel)
 _QUOTE = "Put the whole value in quotes."
+_TOO_LARGE = (
+    f"a config may have {limits.CONFIG_BYTES:,} bytes and {limits.CONFIG_VALUES:,} keys and "
+    "values, with its aliases (*name) written out. This one is too large."
+)
 
 
 class _Composer(yaml.BaseLoader):
@@ -45,10 +50,12 @@ def validate(section: type[Checked], settings: Mapping[str, Any]) -> Checked:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(limits.CONFIG_BYTES + 1)
     except OSError as error:
         raise Refusal(f"{error.strerror}. `logitflow init` writes a config.") from None
     try:
+        _check_size(content)
         root = yaml.compose(content, _Composer)
         settings = root and _plain(root, "")
     except yaml.MarkedYAMLError as error:
@@ -63,6 +70,32 @@ def _read(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise Refusal("a config needs at least the keys data, outcome and models.")
     return settings
+
+
+def _check_size(content: bytes) -> None:
+    """Count what the aliases stand for, without writing them out."""
+    if len(content) > limits.CONFIG_BYTES:
+        raise Refusal(_TOO_LARGE)
+    values = characters = 0
+    sizes: dict[str | None, tuple[int, int]] = {}  # by anchor
+    opened: list[tuple[str | None, int, int]] = []
+    for event in yaml.parse(content, yaml.BaseLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values, characters))
+            sizes[event.anchor] = limits.CONFIG_VALUES, 0  # endless, if it holds itself
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before, characters_before = opened.pop()
+            sizes[anchor] = values - values_before, characters - characters_before
+        elif isinstance(event, yaml.NodeEvent):
+            if isinstance(event, yaml.ScalarEvent):
+                sizes[event.anchor] = 1, len(event.value)
+            more_values, more_characters = sizes.get(event.anchor, (0, 0))
+            values, characters = values + more_values, characters + more_characters
+        if values > limits.CONFIG_VALUES or characters > limits.CONFIG_BYTES:
+            raise Refusal(_TOO_LARGE)
+        if len(opened) > limits.EXPRESSION_DEPTH:
+            raise Refusal(f"lists and keys may nest {limits.EXPRESSION_DEPTH} deep at most.")
 
 
 def _plain(node: yaml.Node, place: str) -> Any:
