@@ -1,16 +1,17 @@
 # A logistic-regression study, from config/config.yaml to results/report.html.
 
-from snakemake.exceptions import WorkflowError
-
-from logitflow import Refusal
-from logitflow.pipeline import housekeeping
+from logitflow.pipeline.housekeeping import Housekeeper
 from logitflow.pipeline.plan import Plan
 
+
+include: "workflow/rules/internals.smk"
+
+
 # Not `configfile:`, which would merge the default study into another and turn `null` into None.
-try:
-    plan = Plan.load(workflow.overwrite_configfiles, workflow.config_settings.config)
-except Refusal as refusal:
-    raise WorkflowError(f"{refusal}\n{housekeeping.NOTHING_RAN}") from None
+with refusing():
+    plan = Plan.load(*config_arguments())
+housekeeper = Housekeeper(plan, logger.warning)
+attach(housekeeper, plan.products)
 
 
 report: "workflow/captions/workflow.rst"
@@ -45,15 +46,13 @@ include: "workflow/rules/present.smk"
 
 
 onstart:
-    if workflow.local_exec:
-        # Its limit on jobs per second has a timer, which would delay the exit by a second.
-        workflow.scheduler.job_rate_limiter = None
-    try:
-        housekeeping.begin(plan)
-    except Refusal as refusal:
-        raise WorkflowError(str(refusal)) from None
+    lift_rate_limit()
+
+
+onsuccess:
+    if news := housekeeper.finish(succeeded=True):
+        logger.warning(news)
 
 
 onerror:
-    unfinished = [path for job in workflow.dag.needrun_jobs() for path in job.output]
-    logger.error(housekeeping.after_failure(plan, unfinished))
+    logger.error(housekeeper.finish(succeeded=False))

@@ -70,11 +70,38 @@ def test_an_override_changes_one_key(load):
         ("likelihood_grid: {model: one, points: 50000}", "likelihood_grid.points"),
         ("likelihood_grid: {model: two}", "'two' is not among"),
         ("validation: {folds: 1}", "folds must be 2 or more"),
+        ("results: 'out{1}'", "results: Snakemake takes the braces in 'out{1}'"),
     ],
 )
 def test_mistakes_are_named(load, text, message):
     with pytest.raises(Refusal, match=re.escape(message)):
         load(text)
+
+
+def aliased(first, template):
+    lines = [f"a{n}: &a{n} " + template.replace("@", f"*a{n - 1}") for n in range(1, 30)]
+    return "\n".join([f"a0: &a0 {first}", *lines])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        aliased("[]", "[@, @, @]"),
+        aliased("x", "{a: @, b: @}"),
+        f"title: &long {'x' * 100_000}\nmore: [{'*long, ' * 20}]",
+        "title: &itself [*itself]",
+        "#" * 1_000_001,
+    ],
+    ids=["lists", "mappings", "text", "endless", "bytes"],
+)
+def test_a_huge_config_is_refused(load, text):
+    with pytest.raises(Refusal, match="too large"):
+        load(text)
+
+
+def test_ordinary_aliases_work(load):
+    study = load("data: {path: d.csv, missing: {a: &codes [8, 9], b: *codes}}")
+    assert study.data.missing["b"] == study.data.missing["a"] != []
 
 
 def test_generated_files_are_current():

@@ -86,6 +86,17 @@ def test_another_config_leaves_nothing_of_the_first(study):
     assert (study.results / "outdated/tables/likelihood_grid.csv").exists()
 
 
+def test_a_config_named_by_file_is_read_by_logitflow_alone(study):
+    study.write("data: {path: data.csv, missing: {x: [9999-99-99]}}" + SMALL)
+    other = study.config.rename(study.folder / "other.yaml")
+    study.run("--dry-run", "--config", "file=other.yaml")
+    other.write_text("__use_yte__: true\ntitle: ?open('ran', 'w').name\n" + other.read_text())
+    assert "__use_yte__ is not a known key" in study.run(
+        "--config", "file=other.yaml", succeeds=False
+    )
+    assert not (study.folder / "ran").exists()
+
+
 def test_a_refusal_is_clear_and_sets_old_results_aside(study):
     study.write(SMALL).run(COEFFICIENTS)
     study.edit("x + z", "x + yeer")

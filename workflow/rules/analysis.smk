@@ -74,7 +74,7 @@ if plan.study.predict:
     rule score:
         """Predict for new rows."""
         input:
-            data=plan.study.predict.path,
+            data_file(plan.study.predict.path),
             models=plan.models,
         output:
             **plan.table_paths("scored"),

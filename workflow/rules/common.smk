@@ -2,6 +2,8 @@
 
 import re
 
+from logitflow.pipeline.fingerprints import of_code
+
 # A job spreads blocks of rows over its threads itself; BLAS's own threads would compete with them.
 shell.prefix("set -euo pipefail; export OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1; ")
 
@@ -12,8 +14,14 @@ wildcard_constraints:
 
 
 def settings(stage):
-    """A rule's part of the config, and fingerprints of its data and code: a change reruns it."""
-    return lambda wildcards: plan.settings(stage, **wildcards)
+    """A rule's part of the config, and fingerprints of its data, code and libraries."""
+    script = of_code(RULES.parent / f"scripts/{stage}.py")
+    return lambda wildcards: plan.settings(stage, **wildcards) | {"script": script}
+
+
+def data_file(path):
+    """Snakemake has no way to quote a brace. The job finds its file in its settings in any case."""
+    return [] if "{" in path else path
 
 
 def memory(wildcards, attempt):

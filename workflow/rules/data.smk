@@ -4,7 +4,7 @@
 rule clean:
     """Read, derive, filter and keep the complete rows."""
     input:
-        data=plan.study.data.path,
+        data_file(plan.study.data.path),
     output:
         **tables("sample"),
         cleaned=plan.sample,
@@ -43,7 +43,7 @@ if plan.study.validation.test_data:
     rule clean_test:
         """Clean the test data by the training sample's steps."""
         input:
-            data=plan.study.validation.test_data,
+            data_file(plan.study.validation.test_data),
             sample=plan.sample,
         output:
             cleaned=plan.test_sample,

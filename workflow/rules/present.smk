@@ -1,5 +1,7 @@
 # From the tables to pictures and pages. Nothing here refits a model.
 
+from logitflow.config.schema import file_stem
+
 
 rule draw:
     """Draw every figure, in one job: starting matplotlib costs more than a figure does."""
@@ -11,7 +13,11 @@ rule draw:
                 path,
                 f"../captions/{figure.kind}.rst",
                 "Figures",
-                labels={"figure": figure.kind, "model": figure.model or "all", "format": suffix},
+                labels={
+                    "figure": figure.kind,
+                    "model": file_stem(figure.model or "all"),
+                    "format": suffix,
+                },
             )
             for figure, suffix, path in plan.drawings
         ],

@@ -13,6 +13,6 @@ from logitflow.syntax.formula import Usage
 snakemake: Any
 with Job(snakemake) as job:
     recipe, roles = Recipe(**job["recipe"]), Roles(**job["roles"])
-    sample = clean_file(job.input.data, recipe, roles, Usage(**job["usage"]))
+    sample = clean_file(job.data, recipe, roles, Usage(**job["usage"]))
     write_sample(sample, job.output("cleaned"))
     job.write({"sample": flow(sample)})

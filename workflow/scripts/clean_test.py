@@ -10,4 +10,4 @@ from logitflow.pipeline.job import Job
 snakemake: Any
 with Job(snakemake) as job, within("validation.test_data"):
     training = job.sample(predictors=[])
-    write_sample(clean_like(job.input.data, training, job["columns"]), job.output("cleaned"))
+    write_sample(clean_like(job.data, training, job["columns"]), job.output("cleaned"))

@@ -8,4 +8,4 @@ from logitflow.pipeline.job import Job
 
 snakemake: Any
 with Job(snakemake) as job, within("predict.path"):
-    write_rows(scored(job.saved_models(), job.input.data, job["level"]), job.output("scored"))
+    write_rows(scored(job.saved_models(), job.data, job["level"]), job.output("scored"))

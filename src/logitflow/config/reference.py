@@ -14,7 +14,12 @@ _INTRODUCTION = """\
 # Config
 
 A study is `config/config.yaml` in the working folder, and its paths are relative to that folder.
-`snakemake --configfile other.yaml` runs another study, and `--config language=es` overrides a key.
+`snakemake --config file=other.yaml` runs another study, and `--config language=es` overrides a key.
+`--configfile other.yaml` works too, also from a profile, but Snakemake then reads the file before
+logitflow can check it. It runs any Python in a file that has `__use_yte__: true`, crashes on an
+unquoted `9999-99-99`, and sets no limit on aliases. Use `file=` for a config from someone else.
+
+A config may have 1 MB and 50,000 keys and values, with its YAML aliases written out.
 
 Names and levels stay as typed: an unquoted `null`, `yes` or `No` is that word. A repeated or
 unknown key is refused. Quote a value that starts with `!` or a backtick, or that has a comma

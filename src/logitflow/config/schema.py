@@ -27,6 +27,14 @@ FAMILY_LINKS = {
 }
 
 
+def _folder(path: str) -> str:
+    if "{" in path or "}" in path:
+        raise Refusal(
+            f"Snakemake takes the braces in '{path}' for a wildcard. Choose another name."
+        )
+    return path
+
+
 def _expression(text: str) -> str:
     parse(text)
     return text
@@ -253,8 +261,8 @@ class Study(Section):
     """The report's title."""
     language: Literal["en", "es"] = "en"
     """Of figures, report and manuscript tables. CSV headers stay English."""
-    results: str = Field(default="results", pattern=r"^[^{}]+$")
-    """The output folder."""
+    results: Annotated[str, AfterValidator(_folder)] = Field(default="results", min_length=1)
+    """The output folder. Its path cannot have braces."""
     seed: int = Field(default=1, ge=0)
     """For folds and bootstrap replicates."""
     shards: int | None = Field(default=None, ge=1, le=1_000)

@@ -1,7 +1,6 @@
 """A script's inputs and outputs. Imports wait until needed, since every job pays for them."""
 
 import gc
-import json
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -11,6 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from logitflow.analysis.tables import COLUMNS, write_bundle, write_csv
 from logitflow.errors import Refusal, UnknownColumn
+from logitflow.pipeline.files import draft_of, write_json
+from logitflow.pipeline.fingerprints import of_file
+from logitflow.pipeline.provenance import Origin, Provenance, kept_message
 
 if TYPE_CHECKING:
     from logitflow.analysis.refitting import Arrays
@@ -18,49 +20,92 @@ if TYPE_CHECKING:
     from logitflow.model.fitting import Fitted
     from logitflow.model.model import Model
 
-REFUSAL_SUFFIX = ".refusal"
+REFUSALS = "refusals"  # a folder beside the provenance
 
 
 class Job:
-    """Outputs appear whole or not at all, and a refusal ends the job without a traceback."""
+    """Works only from the expected inputs, and its outputs appear whole or not at all.
+
+    A refusal ends the job without a traceback.
+    """
 
     def __init__(self, snakemake: Any) -> None:
         self.input, self._outputs = snakemake.input, snakemake.output
         self._settings, self._log = snakemake.params.settings, Path(snakemake.log[0])
+        self._provenance = Provenance(self._log.parents[1])
+        expected = self._provenance.expected()
+        inputs = {path: expected[path] for path in map(Path, self.input) if path in expected}
+        self._origin = Origin(self._settings, inputs)
         self._drafts: dict[Path, Path] = {}
+        self._logged = ""
 
     def __getitem__(self, key: str) -> Any:
         return self._settings[key]
 
     def __enter__(self) -> Self:
-        self._log.write_text("")
+        self._log.touch()
+        if refusal := self._changed():
+            self.__exit__(Refusal, refusal, None)
         gc.freeze()  # the collector, also at exit, need not walk what the imports made
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        for draft, final in self._drafts.items():
-            draft.unlink(missing_ok=True) if error else draft.replace(final)
+        error = self._changed() or error
+        superseded = self._provenance.expected().get(self._log) != self._origin.key
+        if error or superseded:
+            for draft in self._drafts.values():
+                draft.unlink(missing_ok=True)
+            self._drafts.clear()
+        if superseded:  # the folder is another run's now, so not even a log is written
+            sys.exit("The study has changed since this job's run began, so its work is dropped.")
         if isinstance(error, Refusal):
             # The workflow prints it last, where it is seen, even if the job ran elsewhere.
             column = error.name if isinstance(error, UnknownColumn) else None
-            self._log.write_text(f"{error}\n", encoding="utf-8")
-            self._log.with_suffix(REFUSAL_SUFFIX).write_text(json.dumps([str(error), column]))
+            record = self._provenance.folder / f"{REFUSALS}/{self._log.stem}.json"
+            write_json([str(error), column], record)
+            self._logged += f"{error}\n"
+        elif error:
+            self._logged += "".join(traceback.format_exception(error))
+        self._publish()
+        if isinstance(error, Refusal):
             sys.exit(1)
-        if error:
-            self._log.write_text("".join(traceback.format_exception(error)), encoding="utf-8")
+
+    def _changed(self) -> Refusal | None:
+        """Whether an input is other than the run expects."""
+        results, files = self._origin.inputs, self._settings.get("files", {})
+        changed = [
+            *(path for path in results if self._provenance.key(path) != results[path]),
+            *(path for path in files if not Path(path).exists() or of_file(path) != files[path]),
+        ]
+        if not changed:
+            return None
+        return Refusal(f"'{changed[0]}' changed while the study ran. Run snakemake again.")
+
+    def _publish(self) -> None:
+        self._draft(self._log).write_text(self._logged, encoding="utf-8")
+        self._provenance.describe(self._origin)
+        key = self._origin.key
+        for path, draft in self._drafts.items():
+            if place := self._provenance.publish(draft, path, key):
+                print(kept_message(path, place), file=sys.stderr)
+
+    def _draft(self, path: Path) -> Path:
+        return self._drafts.setdefault(path, draft_of(path))
 
     def say(self, message: str) -> None:
         """On the terminal, and in the log."""
         print(message, file=sys.stderr)
-        with self._log.open("a", encoding="utf-8") as log:
-            print(message, file=log)
+        self._logged += f"{message}\n"
+
+    @property
+    def data(self) -> str:
+        """The path of the user's file that the job reads."""
+        (path,) = self["files"]
+        return path
 
     def output(self, key: str | int) -> Path:
         """Where to write an output; it takes its real name when the job succeeds."""
-        final = Path(self._outputs[key])
-        draft = final.with_name(f".{final.name}.partial")
-        self._drafts[draft] = final
-        return draft
+        return self._draft(Path(self._outputs[key]))
 
     def write(self, bundle: Mapping[str, Any]) -> None:
         """The tables that the rule declares, and its bundle for the figures and the report."""

@@ -28,13 +28,14 @@ class Plan:
 
     @classmethod
     def load(cls, configs: Sequence[str | Path], overrides: Mapping[str, Any]) -> "Plan":
+        """`--config file=PATH` names a config that, unlike `--configfile`, only we read."""
+        overrides = dict(overrides)
+        if "file" in overrides:
+            configs = [*configs, str(overrides.pop("file"))]
         plan = cls(load_study(list(dict.fromkeys(configs)) or [DEFAULT_CONFIG], overrides))
-        products = {Path(path).resolve() for path in (*plan.products, plan.sample)}
         for key, path in plan.inputs.items():
             if not Path(path).is_file():
                 raise Refusal(f"{key}: there is no file '{path}' in {Path.cwd()}.")
-            if Path(path).resolve() in products:
-                raise Refusal(f"{key}: '{path}' is one of this study's results. Copy it elsewhere.")
         return plan
 
     def settings(

@@ -1,10 +1,10 @@
-"""What each stage depends on. Snakemake reruns a job when its settings change, and only then."""
+"""What each stage depends on. A job reruns when these settings change, or its inputs do."""
 
 from dataclasses import asdict
 from typing import Any
 
 from logitflow.config.schema import Study
-from logitflow.pipeline.fingerprints import of_code, of_file
+from logitflow.pipeline.fingerprints import of_code, of_file, of_libraries
 from logitflow.syntax.formula import Usage, parse_formula
 
 _DATA = ("errors.py", "limits.py", "threads.py", "syntax", "stats", "data")
@@ -13,14 +13,28 @@ _CODE = {
     "clean": (*_DATA, "analysis/descriptives.py", "analysis/tables.py"),
     "clean_test": _DATA,
     "fit": (*_DATA, "design", "model"),
-    "draw": ("presentation", "figures"),
-    "write_report": ("presentation", "report"),
+    "draw": ("analysis/tables.py", "presentation", "figures"),
+    "write_report": ("analysis/tables.py", "presentation", "report"),
+}
+_NUMERICS = ("numpy", "scipy", "pyarrow")
+_READERS = (*_NUMERICS, "charset-normalizer", "pandas", "pyreadstat", "python-calamine")
+_LIBRARIES = {
+    "clean": _READERS,
+    "clean_test": _READERS,
+    "score": _READERS,
+    "draw": ("babel", "matplotlib", "pillow"),
+    "write_report": ("jinja2", "logitflow", "python-docx", "pyyaml", "snakemake"),
 }
 
 
 def for_stage(study: Study, stage: str, model: str | None) -> dict[str, Any]:
-    code = of_code("pipeline/job.py", *_CODE.get(stage, _ANALYSIS))
-    return {"code": code, **({"name": model} if model else {}), **_values(study, stage, model)}
+    return {
+        "stage": stage,
+        "code": of_code("pipeline/job.py", *_CODE.get(stage, _ANALYSIS)),
+        "libraries": of_libraries(*_LIBRARIES.get(stage, _NUMERICS)),
+        **({"name": model} if model else {}),
+        **_values(study, stage, model),
+    }
 
 
 def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
@@ -32,14 +46,14 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
     match stage:
         case "clean":  # the columns in use, never the models: adding one must not refit the rest
             return {
-                "data": of_file(files["data.path"]),
+                "files": _checksums(files["data.path"]),
                 "recipe": study.data.model_dump(exclude={"path", "labels"}),
                 "roles": _roles(study),
                 "usage": asdict(Usage.of(study.formulas.values())),
             }
         case "clean_test":
             columns = Usage.of(study.formulas.values()).columns
-            return {"data": of_file(files["validation.test_data"]), "columns": columns}
+            return {"files": _checksums(files["validation.test_data"]), "columns": columns}
         case "describe":
             return {"formulas": list(study.formulas.values())}
         case "fit":
@@ -64,7 +78,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         case "explain":
             return common | {"folds": folds}
         case "score":
-            return common | {"data": of_file(files["predict.path"])}
+            return common | {"files": _checksums(files["predict.path"])}
         case "draw":
             shown: dict[str, Any] = {
                 "language": True,
@@ -75,7 +89,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
             }
             return {"study": study.model_dump(include=shown), "dpi": study.figures.dpi}
     provenance = {
-        "checksums": {path: of_file(path) for path in files.values()},
+        "checksums": _checksums(*files.values()),
         "config": study.model_dump(mode="json", exclude_unset=True),
     }
     return {"study": study.model_dump(), "provenance": provenance}
@@ -103,6 +117,10 @@ def keys_naming(study: Study, column: str) -> list[str]:
         if column in parse_formula(text).mentioned
     ]
     return [key for key, name in keys.items() if name == column] + models
+
+
+def _checksums(*paths: str) -> dict[str, str]:
+    return {path: of_file(path) for path in paths}
 
 
 def _roles(study: Study) -> dict[str, Any]:
