@@ -189,8 +189,7 @@ def test_the_shortcuts_for_many_rows_keep_the_digits(monkeypatch, intercept, lin
         )
 
     quick = answers()
-    for module in ("scoring", "glm"):
-        monkeypatch.setattr(f"logitflow.stats.{module}.LARGE", 10**9)
-    monkeypatch.setattr("logitflow.stats.profile.settle_deviance", lambda *_: None)
+    monkeypatch.setattr("logitflow.stats.glm.LARGE", 10**9)
+    monkeypatch.setattr("logitflow.stats.profile.Profile._nearby", lambda *_: None)
     monkeypatch.setattr("logitflow.stats.glm._PILOT_ROWS", 10**9)
     close(quick, answers(), atol=1e-7)

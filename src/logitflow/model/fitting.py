@@ -14,7 +14,7 @@ from logitflow.model.model import Model, Summary
 from logitflow.model.profile import profile_columns
 from logitflow.stats import glm, goodness
 from logitflow.stats.arrays import Array
-from logitflow.stats.basis import blind_direction
+from logitflow.stats.basis import non_estimable_direction
 from logitflow.stats.families import Family, xlogy
 from logitflow.stats.inference import Test
 from logitflow.stats.matrix import Matrix
@@ -89,7 +89,11 @@ def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = 
             f"it has a parameter for each of the {sample.observations:,} rows. Use fewer terms "
             "or, for that baseline, method: saturated."
         )
-    blind = blind_direction(problem.x, problem.weights > 0) if fit.aliased.any() else 0 * fit.beta
+    blind = (
+        non_estimable_direction(problem.x, problem.weights > 0)
+        if fit.aliased.any()
+        else 0 * fit.beta
+    )
     shift = _grouping_deviance(sample)
     summary = Summary(
         n=sample.observations,

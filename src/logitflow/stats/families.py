@@ -22,11 +22,21 @@ class Family:
     name: ClassVar[str]
     canonical_link: ClassVar[str]
     has_dispersion: ClassVar[bool] = False
+    is_binary: ClassVar[bool] = False
 
     @property
     def is_canonical(self) -> bool:
         """Fisher scoring is then Newton's method."""
         return self.link.name == self.canonical_link
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Of the linear predictors whose mean is in the family's range."""
+        return -np.inf if self.link.logarithmic else 0, np.inf
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.bounds != (-np.inf, np.inf)
 
     def variance(self, mean: Array) -> Array:
         raise NotImplementedError
@@ -43,9 +53,14 @@ class Family:
         """Means to start from, as R chooses them."""
         return y
 
-    def escape(self, y: Array) -> Array | None:
+    def edge(self, y: Array) -> Array:
+        """−1 or 1 for an outcome at the lower or upper end of the mean's range, else 0."""
+        return np.zeros(len(y))
+
+    def recession(self, y: Array) -> Array:
         """The sign of the infinite linear predictor that would fit each outcome exactly, or 0."""
-        return None
+        edge = self.edge(y)
+        return edge if self.link.is_cdf else np.minimum(edge, 0) * self.link.logarithmic
 
     def scoring(self, y: Array, eta: Array) -> tuple[Array, Array]:
         """Each observation's score and Fisher information for its linear predictor."""
@@ -54,10 +69,29 @@ class Family:
         ratio = slope / self.variance(mean)
         return (y - mean) * ratio, slope * ratio
 
+    def derivatives(self, y: Array, eta: Array) -> tuple[Array, Array, Array]:
+        """Each observation's score, and its expected and observed information."""
+        score, expected = self.scoring(y, eta)
+        eta = np.clip(eta, *self.link.span)
+        return (
+            score,
+            expected,
+            expected - score * (self.link.bend(eta) - self._log_variance_slope(eta)),
+        )
+
+    def _log_variance_slope(self, eta: Array) -> Array:
+        """With respect to the linear predictor."""
+        raise NotImplementedError
+
 
 class Binomial(Family):
     name = "binomial"
     canonical_link = "logit"
+    is_binary = True
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return super().bounds[0], np.inf if self.link.is_cdf else float(self.link(np.ones(())))
 
     def variance(self, mean: Array) -> Array:
         return mean * (1 - mean)
@@ -71,10 +105,8 @@ class Binomial(Family):
     def start(self, y: Array) -> Array:
         return (y + 0.5) / 2
 
-    def escape(self, y: Array) -> Array | None:
-        if self.link.name == "log":
-            return y - 1
-        return 2 * y - 1 if self.link.logarithmic else None
+    def edge(self, y: Array) -> Array:
+        return 2 * y - 1
 
     def scoring(self, y: Array, eta: Array) -> tuple[Array, Array]:
         if self.link.name == "logit":
@@ -84,6 +116,10 @@ class Binomial(Family):
         slope = self.link.slope(eta)
         up, down = slope / self.link.mean(eta), slope / self.link.complement(eta)
         return np.where(y, up, -down), up * down
+
+    def _log_variance_slope(self, eta: Array) -> Array:
+        slope = self.link.slope(eta)
+        return slope / self.link.mean(eta) - slope / self.link.complement(eta)
 
 
 class Poisson(Family):
@@ -106,14 +142,21 @@ class Poisson(Family):
     def start(self, y: Array) -> Array:
         return y + 0.1
 
-    def escape(self, y: Array) -> Array | None:
-        return -1.0 * (y == 0) if self.link.logarithmic else None
+    def edge(self, y: Array) -> Array:
+        return -1.0 * (y == 0)
+
+    def _log_variance_slope(self, eta: Array) -> Array:
+        return self.link.slope(eta) / self.link.mean(eta)
 
 
 class Gaussian(Family):
     name = "gaussian"
     canonical_link = "identity"
     has_dispersion = True
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -np.inf, np.inf
 
     def variance(self, mean: Array) -> Array:
         return np.ones_like(mean)
@@ -127,6 +170,9 @@ class Gaussian(Family):
 
     def start(self, y: Array) -> Array:
         return y if self.link.name == "identity" else np.where(y > 0, y, np.abs(y).mean() / 10)
+
+    def _log_variance_slope(self, eta: Array) -> Array:
+        return np.zeros_like(eta)
 
 
 class Gamma(Family):
@@ -148,6 +194,9 @@ class Gamma(Family):
         n = float(weights.sum())
         shape = n / deviance
         return n * (shape * (log(shape) - 1) - lgamma(shape) - 0.5) - float(weights @ np.log(y))
+
+    def _log_variance_slope(self, eta: Array) -> Array:
+        return 2 * self.link.slope(eta) / self.link.mean(eta)
 
 
 FAMILIES: dict[str, type[Family]] = {f.name: f for f in (Binomial, Poisson, Gaussian, Gamma)}

@@ -1,11 +1,12 @@
-"""Firth's mean bias reduction, as a change to the solver's steps."""
+"""Firth's mean bias reduction, as a way for the solver to step."""
 
 import numpy as np
 
 from logitflow.stats.arrays import Array
-from logitflow.stats.cholesky import inverse_root
+from logitflow.stats.cholesky import Inverse
 from logitflow.stats.matrix import Block
 from logitflow.stats.problem import Problem
+from logitflow.stats.steps import Point, Step, step_length
 
 
 class FirthSteps:
@@ -13,36 +14,48 @@ class FirthSteps:
     most links there is no objective to halve steps against. So each step is paced by how much of
     the score the last one removed (Barzilai and Borwein)."""
 
-    def __init__(self, problem: Problem, members: int, scale: Array) -> None:
+    max_iterations = 1000
+    noise = 1e-8
+
+    def __init__(self, problem: Problem, scale: Array, members: int) -> None:
         self.problem, self.scale = problem, scale
-        self.last_step = np.zeros((members, problem.x.width))
+        self.last_change = np.zeros((members, problem.x.width))
         self.last_gain, self.pace = np.ones((2, members))
 
-    def propose(
-        self, weights: Array, beta: Array, score: Array, information: Array, root: Array
-    ) -> tuple[Array, Array]:
-        """The adjusted score, and the root of the inverse of the matrix to step with."""
+    def objective(self, point: Point) -> Array:
+        return np.zeros(len(point.members))
+
+    def step(self, point: Point, inverse: Inverse) -> Step:
+        score, inverse = self._adjusted(point, inverse)
+        change = inverse.times(score)
+        length = step_length(change, self.scale)
+        return Step(self._paced(point, score, change), length, np.vecdot(change, score))
+
+    def _adjusted(self, point: Point, inverse: Inverse) -> tuple[Array, Inverse]:
+        """The adjusted score, and the inverse of the matrix to step with."""
         problem, family = self.problem, self.problem.family
-        variances = problem.x.quadratic(root)
+        variances = problem.x.quadratic(inverse.root())
 
         def task(block: Block) -> list[Array]:
-            eta = problem.linear(block, beta)
+            eta, weights = problem.linear(block, point.beta), point.weights[:, block.rows]
             per_unit = family.scoring(problem.y[block.rows], eta)[1]
-            leverage = weights[:, block.rows] * per_unit * variances[:, block.rows]
+            leverage = weights * per_unit * variances[:, block.rows]
             bias = block.cross(leverage * family.link.bend(eta) / 2)
-            return [bias, *block.gram(leverage * per_unit)]
+            if not family.is_binary:
+                return [bias]
+            # The adjustment acts as further observations.
+            return [bias, *block.gram((weights + leverage) * per_unit)]
 
         adjustment, *pieces = problem.x.total(task)
-        if family.name == "binomial":  # the adjustment acts as further observations
-            root = inverse_root(information + problem.x.assemble(pieces))
-        return score + adjustment, root
+        return point.score + adjustment, problem.x.assemble(pieces).inverse() if pieces else inverse
 
-    def paced(self, members: Array, beta: Array, score: Array, step: Array) -> Array:
-        removed = 1 - (self.last_step[members] * score).sum(axis=1) / self.last_gain[members]
+    def _paced(self, point: Point, score: Array, change: Array) -> Array:
+        members = point.members
+        removed = 1 - np.vecdot(self.last_change[members], score) / self.last_gain[members]
         pace = np.clip(self.pace[members] / np.maximum(removed, 0.5), 0.01, 20)
-        reach = np.maximum(3, np.abs(beta * self.scale).max(axis=1, initial=0) / 4)
-        length = np.abs(step * self.scale).max(axis=1, initial=1e-300)
+        reach = np.maximum(3, step_length(point.beta, self.scale) / 4)
+        length = np.maximum(step_length(change, self.scale), 1e-300)
         self.pace[members] = pace = np.minimum(pace, reach / length)
-        self.last_step[members] = step = step * pace[:, None]
-        self.last_gain[members] = np.maximum((step * score).sum(axis=1), 1e-300)
-        return step
+        self.last_change[members] = change = change * pace[:, None]
+        self.last_gain[members] = np.maximum(np.vecdot(change, score), 1e-300)
+        return change

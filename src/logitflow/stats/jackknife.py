@@ -12,7 +12,6 @@ from numpy.random import Generator
 
 from logitflow.stats.arrays import Array
 from logitflow.stats.basis import find_basis
-from logitflow.stats.cholesky import inverse_root
 from logitflow.stats.matrix import Matrix
 from logitflow.stats.survey import cluster_gram, sandwich_root
 
@@ -26,7 +25,7 @@ def jackknife(x: Matrix, scores: Array, information: Array, clusters: Array) -> 
     coefficients that mixes all those which one cluster alone can see (zero if there are none)."""
     basis = find_basis(x, information > 0)
     x, sizes = basis.matrix, np.bincount(clusters)
-    root = inverse_root(x.gram(information)[None])[0]
+    root = x.information(information).inverse().root()[0]
     inverse = root @ root.T
     deleted, alone = np.zeros((2, x.rows))
     random = np.random.default_rng(0)

@@ -11,6 +11,7 @@ class Link:
     name: str
     span: tuple[float, float] = (-np.inf, np.inf)  # outside it, derivatives would underflow
     logarithmic = True  # the linear predictor has no unit, and may tend to infinity
+    is_cdf = False  # every linear predictor gives a probability
 
     def __call__(self, mean: Array) -> Array:
         raise NotImplementedError
@@ -38,6 +39,7 @@ class Link:
 
 class Logit(Link):
     name = "logit"
+    is_cdf = True
     span = (-700, 700)
 
     def __call__(self, mean: Array) -> Array:
@@ -66,6 +68,7 @@ class Logit(Link):
 
 class Probit(Link):
     name = "probit"
+    is_cdf = True
     span = (-26, 26)
 
     def __call__(self, mean: Array) -> Array:
@@ -95,6 +98,7 @@ class Probit(Link):
 
 class Cloglog(Link):
     name = "cloglog"
+    is_cdf = True
     span = (-300, 5.7)
 
     def __call__(self, mean: Array) -> Array:
@@ -130,6 +134,10 @@ class Log(Link):
             return np.exp(eta)
 
     slope = mean
+
+    def complement(self, eta: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return -np.expm1(eta)
 
     def bend(self, eta: Array) -> Array:
         return np.ones_like(eta)

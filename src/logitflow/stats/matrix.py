@@ -13,6 +13,7 @@ from itertools import combinations, pairwise, starmap
 import numpy as np
 
 from logitflow.stats.arrays import Array, group_sums, triangular_factor
+from logitflow.stats.cholesky import BorderedGram, Gram, Partition
 from logitflow.threads import spread
 
 _BLOCK_ROWS = 32_000
@@ -149,7 +150,11 @@ class Matrix:
 
     def gram(self, weights: Array) -> Array:
         """X'WX."""
-        return self.assemble(self.total(lambda block: block.gram(weights[None, block.rows])))[0]
+        return self.information(weights).whole()[0]
+
+    def information(self, weights: Array) -> Gram:
+        """X'WX as a batch of one, in the form that is quick to invert."""
+        return self.assemble(self.total(lambda block: block.gram(weights[None, block.rows])))
 
     def group_totals(self, values: Array, groups: Array, size: int) -> Array:
         """X'v within each group of rows, as (groups, columns)."""
@@ -204,25 +209,33 @@ class Matrix:
 
         return add(iter(spread(add_chunk, self._chunks())))
 
-    def assemble(self, pieces: list[Array]) -> Array:
-        """Whole Gram matrices from the pieces of `Block.gram`."""
+    def assemble(self, pieces: list[Array]) -> Gram:
+        """Gram matrices from the pieces of `Block.gram`."""
         if not self.coded:
-            return pieces[0]
-        gram = np.zeros((len(pieces[0]), self.width + 1, self.width + 1))
-        queue = iter(pieces)
+            return Gram(pieces[0])
+        columns, place = self._partition
+        size, count = len(columns.others), len(columns.levels)
+        # Rows are the corner's, then the border's. The last row and column take `at` -1.
+        table = np.zeros((len(pieces[0]), self.width + 1, size + 1))
+        pivots, queue = np.empty(0), iter(pieces)
 
         def put(one: Array, other: Array) -> None:
             piece = next(queue)
-            gram[:, one[:, None], other] = piece
-            gram[:, other[:, None], one] = piece.mT
+            for rows, across, values in ((one, other, piece), (other, one, piece.mT)):
+                if across is not self._widest.at:
+                    table[:, place[rows, None], place[across]] = values
 
         put(self.dense_at, self.dense_at)
         for part in self.coded:
-            gram[:, part.at, part.at] = next(queue)
+            if part is self._widest:
+                pivots = next(queue)[:, part.at >= 0]
+            else:
+                table[:, place[part.at], place[part.at]] = next(queue)
             put(self.dense_at, part.at)
         for one, other in combinations(self.coded, 2):
             put(one.at, other.at)
-        return gram[:, :-1, :-1]
+        corner, border = table[:, :size, :size], table[:, size : size + count, :size]
+        return BorderedGram(corner, columns, pivots, border)
 
     def blocks(self, chunk: range | None = None) -> Iterator[Block]:
         """Each block overwrites the one before."""
@@ -244,6 +257,18 @@ class Matrix:
     @cached_property
     def _whole(self) -> Block:
         return next(self.blocks())
+
+    @cached_property
+    def _widest(self) -> Coded:
+        return max(self.coded, key=lambda part: np.count_nonzero(part.at >= 0))
+
+    @cached_property
+    def _partition(self) -> tuple[Partition, Array]:
+        """Also each column's place, with the widest factor's levels last."""
+        levels = self._widest.at[self._widest.at >= 0]
+        others = np.delete(np.arange(self.width), levels)
+        place = np.append(np.argsort(np.concatenate([others, levels])), -1)
+        return Partition(levels, others), place
 
     @property
     def _block_rows(self) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from logitflow.stats import glm
 from logitflow.stats.arrays import Array
 from logitflow.stats.basis import Basis, find_basis
 from logitflow.stats.problem import Problem
-from logitflow.stats.scoring import settle_deviance
+from logitflow.stats.steps import chord_steps, deviance_at, step_scale
 
 _STEPS = 60
 
@@ -21,40 +22,51 @@ class Profile:
 
     def deviance(self, held: Array, value: float = 0) -> float:
         """With the coefficients in the mask `held` at `value`, and the others refitted."""
-        problem, full = self.problem, self.full
-        keep, offset = ~held & ~full.aliased, problem.offset
-        if not full.direction.any() and (deviance := self._nearby(held, value)) is not None:
-            return deviance
+        full, held = self.full, held & ~self.full.aliased
+        if held.sum() == 1 and np.isnan(full.estimate[held]).all():
+            return full.deviance  # its sign is open, so the same rows separate at any value
+        problem, keep = self.problem, ~held & ~full.aliased
+        if not full.separated[held].any():
+            if (deviance := self._nearby(held, value)) is not None:
+                return deviance
+            problem = self._rest
+        offset = problem.offset
         if value:
             shift = problem.x.select(held).times(np.full(held.sum(), value))
             offset = shift if offset is None else offset + shift
-        reduced = replace(problem, x=problem.x.select(keep), offset=offset)
-        try:
-            return glm.fit(reduced).deviance
-        except glm.NotConverged:  # the usual start may be outside the family's range
-            return glm.fit(
-                reduced, (full.beta + full.root @ self._move(held, value))[keep]
-            ).deviance
-
-    def _move(self, held: Array, value: float) -> Array:
-        """The quadratic approximation's answer, in the coordinates of the full fit's root."""
-        return np.linalg.lstsq(self.full.root[held], value - self.full.beta[held])[0]
+        return glm.least_deviance(replace(problem, x=problem.x.select(keep), offset=offset))
 
     def _nearby(self, held: Array, value: float) -> float | None:
         """Part of a model whose estimate exists has one too, so it needs none of a fit's checks.
         The full fit's information, confined to the free coefficients, usually steers it home."""
         full, (basis, root) = self.full, self._working
-        confined = np.linalg.qr(full.root[held].T).Q
-        return settle_deviance(
-            replace(self.problem, x=basis.matrix),
-            basis.express(full.beta) + root @ self._move(held, value),
-            root - root @ confined @ confined.T,
-            basis.scale,
-        )
+        problem, confined = replace(self._rest, x=basis.matrix), np.linalg.qr(full.root[held].T).Q
+
+        def solve(score: Array) -> Array:
+            whitened = score @ root
+            return (whitened - whitened @ confined @ confined.T) @ root.T
+
+        # It starts from the quadratic approximation's answer.
+        move = np.linalg.lstsq(full.root[held], value - full.beta[held])[0]
+        start = basis.express(full.beta) + root @ move
+        scale = step_scale(problem, basis.scale, start)
+        beta, remaining = chord_steps(problem, start[None], solve, scale, 20.0, 1e-7)
+        if remaining[0] < 1e-7 and np.isfinite(deviance := deviance_at(problem, beta[0])):
+            return deviance
+        return None
+
+    @cached_property
+    def _rest(self) -> Problem:
+        """Without the separated rows, which stay so wherever a finite coefficient is held."""
+        problem = self.problem
+        if not self.full.direction.any():
+            return problem
+        finite = np.isfinite(glm.linear_predictor(problem.x, None, self.full))
+        return problem.take(np.flatnonzero(finite))
 
     @cached_property
     def _working(self) -> tuple[Basis, Array]:
-        basis = find_basis(self.problem.x, self.problem.weights > 0)
+        basis = find_basis(self._rest.x, self._rest.weights > 0)
         return basis, basis.express(self.full.root.T).T
 
     def limit(self, index: int, rise: float, side: int) -> float:
@@ -65,14 +77,13 @@ class Profile:
         distance = target * float(np.linalg.norm(self.full.root[index]))
         # The root of the rise is nearly linear in the distance, so secants converge quickly.
         for _ in range(_STEPS if distance else 0):
-            try:
-                deviance = self.deviance(held, estimate + side * distance)
-            except glm.NotConverged:
-                return np.nan
-            root = np.sqrt(max(deviance - self.full.deviance, 0))
+            deviance = self.deviance(held, estimate + side * distance)
+            root = sqrt(max(deviance - self.full.deviance, 0))
             inside, outside = (distance, outside) if root < target else (inside, distance)
             slope = (root - last_root) / (distance - last)
-            proposal = distance + (target - root) / slope if slope > 0 else np.inf
+            proposal = distance + (target - root) / slope if 0 < slope < np.inf else np.inf
+            if outside - inside < 1e-10 * distance:  # the link's range ends here
+                break
             if abs(proposal - distance) * abs(proposal - last) < 1e-9 * distance**2:
                 return float(estimate + side * proposal)
             if not inside < proposal < min(outside, 4 * distance):
