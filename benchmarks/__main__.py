@@ -1,15 +1,16 @@
-"""python -m benchmarks [library] [studies] [scale] [width]   Prints Markdown tables."""
+"""python -m benchmarks [library] [studies] [scale] [width] [coverage]   Prints Markdown tables."""
 
 import sys
 import warnings
 
-from benchmarks import library, studies, width
+from benchmarks import coverage, library, studies, width
 
 PARTS = {
     "library": library.main,
     "studies": studies.main,
     "scale": studies.scale,
     "width": width.main,
+    "coverage": coverage.main,
 }
 
 warnings.simplefilter("ignore")  # the peers' notices of convergence and deprecation

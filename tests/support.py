@@ -29,8 +29,11 @@ ENVIRONMENT = os.environ | {
 }
 
 
-def close(actual, expected, rtol=1e-6, atol=1e-9):
-    np.testing.assert_allclose(np.asarray(actual, float), np.asarray(expected, float), rtol, atol)
+def close(actual, expected, rtol=1e-6, atol=1e-9, equal_nan=False):
+    """NaN is close to nothing, unless `equal_nan` says that it is expected."""
+    actual, expected = np.asarray(actual, float), np.asarray(expected, float)
+    assert actual.size
+    np.testing.assert_allclose(actual, expected, rtol, atol, equal_nan)
 
 
 def fitted(formula, data, method="ml", **roles):

@@ -44,7 +44,7 @@ def test_model_matrix(case):
 @cases("values", "text")
 def test_expression(case):
     value = Scope(frame_of(DATA), len(DATA)).column(parse(case["text"]))
-    close(Value(value, "").numbers[:40], case["values"])
+    close(Value(value, "").numbers[:40], case["values"], equal_nan=True)
 
 
 @cases("fits")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import product
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
+from scipy.stats import bernoulli
 from support import DATA, close, read
 
 import logitflow as lf
@@ -40,6 +42,27 @@ EXPRESSIONS = st.recursive(
 )
 
 
+def dummies(values):
+    return list(pd.get_dummies(values).to_numpy(float).T)
+
+
+# A formula's components, and the columns that each spans.
+SPANS = {
+    "x": [DATA["x"]],
+    "log(z)": [np.log(DATA["z"])],
+    "I(x^2 - z / 2)": [DATA["x"] ** 2 - DATA["z"] / 2],
+    "scale(w)": [DATA["w"] - DATA["w"].mean()],
+    "pmax(m, 12)": [DATA["m"].clip(lower=12)],
+    "poly(z, 2, raw = TRUE)": [DATA["z"], DATA["z"] ** 2],
+    "ifelse(k > 1, x, 1)": [DATA["x"].where(DATA["k"] > 1, 1)],
+    "a": dummies(DATA["a"]),
+    "b": dummies(DATA["b"]),
+    "factor(k)": dummies(DATA["k"]),
+    "I(year > 2010)": dummies(DATA["year"] > 2010),
+    "cut(w, c(0, 30, 60, 99))": dummies(pd.cut(DATA["w"], [0, 30, 60, 99])),
+}
+
+
 @settings(max_examples=500)
 @given(st.text("xk1.e ()+-*^~:%in,=!<&|`'\"\\") | st.text() | EXPRESSIONS)
 def test_any_text_parses_or_is_refused(text):
@@ -55,14 +78,42 @@ def test_any_expression_evaluates_or_is_refused(text):
         assert len(Scope(FRAME, len(DATA)).column(parse(text))) == len(DATA)
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(EXPRESSIONS)
-def test_any_formula_fits_or_is_refused(right):
-    with suppress(lf.Refusal):
+def test_any_expression_as_a_formula_fits_or_is_refused(right):
+    try:
         model = lf.fit(f"y ~ {right}", DATA)
-        assert model.deviance >= 0
-        assert len(model.predict(DATA.dropna())) == len(DATA.dropna())
-        assert "estimate" in model.marginal_effects()
+    except lf.Refusal:
+        return
+    predicted = model.predict(DATA).dropna()
+    assert len(predicted) == model.n
+    close(model.log_lik, bernoulli.logpmf(DATA["y"][predicted.index], predicted).sum())
+    model.marginal_effects()
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(
+        st.lists(st.sampled_from(list(SPANS)), min_size=1, max_size=2, unique=True),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from([" * ", ":"]),
+)
+def test_a_formula_fits_as_least_squares_on_its_span(terms, operator):
+    """None may be refused. The columns are built here, with no formula code."""
+    # As in R, x:z + x:a has no slope for a's first level, so bare products stand alone.
+    terms = terms[:1] if operator == ":" else terms
+    columns = [np.ones(len(DATA))]
+    for term in terms:
+        spans = [[*SPANS[name], *([1] if operator == " * " else [])] for name in term]
+        columns += [prod(each) * np.ones(len(DATA)) for each in product(*spans)]
+    x = np.column_stack(columns)
+    beta, _, rank, _ = np.linalg.lstsq(x, DATA["size"], rcond=1e-10)
+    right = " + ".join(operator.join(term) for term in terms)
+    model = lf.fit(f"size ~ {right}", DATA, family="gaussian")
+    assert (model.coefficients["status"] == "ok").sum() == rank
+    close(model.predict(DATA), x @ beta)
 
 
 @settings(max_examples=300)
@@ -127,6 +178,7 @@ def test_separation_agrees_with_a_plain_linear_program(seed):
     close(
         table["estimate"].where(table["status"] == "separated", 0),
         [limits[tuple(each)] for each in reach],
+        equal_nan=True,
     )
 
 

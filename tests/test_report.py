@@ -8,6 +8,7 @@ from string import Formatter
 from xml.etree import ElementTree
 
 import docx
+import numpy as np
 import pytest
 from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po
@@ -19,6 +20,7 @@ from logitflow.analysis.tables import read_bundles
 from logitflow.config.loader import load_study
 from logitflow.figures import drawings
 from logitflow.figures.drawing import draw
+from logitflow.figures.prediction import roc
 from logitflow.presentation.results import Results
 
 AWKWARD = r"<b>$5 & 10%_{x}$ \ #~^</b>"
@@ -193,6 +195,17 @@ def assert_legible(study, models, **overrides):
 @pytest.mark.parametrize("language", ["en", "es"])
 def test_default_figures_are_legible(default_study, language):
     assert_legible(default_study, ["quadratic"], language=language)
+
+
+def test_a_legend_gives_the_area_of_its_curve(default_study):
+    config = load_study([default_study.config], {})
+    bundles = read_bundles(default_study.results.glob("work/[dei]*.json"))
+    results = Results(bundles, config.model_dump())
+    for model in (None, "rate"):
+        figure = roc(results, model)
+        areas = [abs(np.trapezoid(*line.get_data()[::-1])) for line in figure.axes[0].lines[1:3]]
+        words = " ".join(text.get_text() for text in figure.legends[0].get_texts())
+        assert re.findall(r"AUC\s([\d.]+)", words) == [f"{area:.3f}" for area in areas]
 
 
 def test_crowded_figures_are_legible(study):

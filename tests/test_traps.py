@@ -66,7 +66,7 @@ def test_quasi_separation_gives_the_limit(data, link):
 
 def test_complete_separation_fixes_only_some_signs():
     data = pd.DataFrame({"x": [-3, -2, -1, 1, 2, 3], "y": [0, 0, 0, 1, 1, 1]})
-    close(estimates("y ~ x", data), [np.nan, INF])
+    close(estimates("y ~ x", data), [np.nan, INF], equal_nan=True)
     close(estimates("y ~ I(x + 10)", data), [-INF, INF])
     assert lf.fit("y ~ x", data).deviance == 0
 
@@ -223,10 +223,14 @@ def test_what_the_data_cannot_tell_is_left_empty(data):
     share = data.query("a == 'top'")["y"].mean()
     for formula in ("y ~ a * b", "y ~ 0 + a:b", "y ~ a:b"):
         model = lf.fit(formula, data)
-        close(model.predict(new), [np.nan, share])
+        close(model.predict(new), [np.nan, share], equal_nan=True)
         assert list(model.marginal_effects()["estimate"].isna()) == [False, True, True]
     assert lf.fit("split ~ x", data).marginal_effects()["estimate"].isna().all()
-    close(lf.fit("y ~ log(z)", data).predict(pd.DataFrame({"z": [-1, 0]})), [np.nan, np.nan])
+    close(
+        lf.fit("y ~ log(z)", data).predict(pd.DataFrame({"z": [-1, 0]})),
+        [np.nan, np.nan],
+        equal_nan=True,
+    )
 
 
 def test_text_codes_are_not_merged_as_numbers(data):

@@ -14,7 +14,7 @@ from logitflow.analysis.crossvalidation import cross_validate, pooled_metrics, s
 from logitflow.analysis.folds import Folds
 from logitflow.analysis.goodness import goodness_of_fit
 from logitflow.analysis.performance import Scored, auc_row
-from logitflow.analysis.refitting import Shard, mishap_row
+from logitflow.analysis.refitting import Shard, join, mishap_row
 from logitflow.stats.resampling import Bootstrap
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -174,6 +174,53 @@ def test_folds_split_counts_into_individuals(formula, roles):
     held = np.array(list(Folds(sample, 10, 1, 1).held_out(0))) * sample.units.counts
     close(held.sum(axis=0), sample.units.counts)
     assert np.ptp((held @ sample.units.y).round()) <= 1
+
+
+def test_unequal_folds_pool_their_rows():
+    data = DATA.assign(fold=np.digitize(DATA["z"], [1.5, 3]))
+
+    def held_out(formula, **options):
+        fits = {k: lf.fit(formula, data[data["fold"] != k], **options) for k in range(3)}
+        return pd.concat(fit.predict(data[data["fold"] == k]) for k, fit in fits.items())
+
+    counts = pooled_metrics(validated(fitted("wild ~ x", data, family="poisson", fold="fold")))
+    errors = data["wild"] - held_out("wild ~ x", family="poisson")
+    close(counts["rmse"], np.mean(errors**2) ** 0.5)
+    data["p"] = held_out("y ~ x + b")
+    found = pooled_metrics(validated(fitted("y ~ x + b", data, fold="fold")))
+    close(found["brier"], np.mean((data["y"] - data["p"]) ** 2))
+    pairs = data.query("y == 1").merge(data.query("y == 0"), on="fold")
+    close(found["auc"], np.mean(np.sign(pairs["p_x"] - pairs["p_y"]) + 1) / 2)
+
+
+def test_default_repeats_steady_a_small_sample_s_auc():
+    model = fitted("y ~ x + z + a", DATA[:150])
+
+    def spread(repeats):
+        draws = (Folds(model.cells.sample, 10, repeats, seed) for seed in range(8))
+        results = (cross_validate(model, folds, Rules([0.5]), Shard()) for folds in draws)
+        return np.std([pooled_metrics(each)["auc"] for each in results])
+
+    assert spread(None) < 0.003 < spread(1) / 3
+
+
+def test_repeats_are_not_drawn_where_they_add_nothing():
+    def repeats(data, **roles):
+        model = fitted("y ~ x", data, **roles)
+        return Folds(model.cells.sample, 10, None, 1).repeats_for(model.model)
+
+    assert repeats(DATA) > 30
+    assert repeats(DATA, fold="fold") == repeats(DATA, cluster="psu") == 1
+    assert repeats(pd.concat([DATA] * 50)) == 1
+
+
+def test_shards_do_not_change_the_folds():
+    model = fitted("y ~ x", DATA)
+    folds = Folds(model.cells.sample, 7, 30, 1)
+    whole = cross_validate(model, folds, Rules([0.5]), Shard())
+    parts = join([cross_validate(model, folds, Rules([0.5]), Shard(at, 4)) for at in range(4)])
+    for key, values in whole.items():
+        np.testing.assert_array_equal(parts[key], values)
 
 
 def test_small_data_gets_fewer_folds():

@@ -30,6 +30,7 @@ class Scored:
     weights: Array
     unweighted: bool
     cells: Cells | None = None  # absent for pooled out-of-fold scores, which get no intervals
+    dependent: bool = False  # intervals then follow the design, or the rows of trials
 
     @classmethod
     def of(cls, fitted: Fitted, unseen: bool = False) -> "Scored":
@@ -46,6 +47,7 @@ class Scored:
             problem.weights,
             fitted.cells.ranking_weights is None,
             fitted.cells,
+            model.is_dependent,
         )
 
     @cached_property
@@ -85,14 +87,14 @@ def loss_rows(scored: Scored) -> Table:
 
 
 def auc_row(scored: Scored, level: float) -> Row:
-    """DeLong's interval or, under a survey design, the design's variance of its placements."""
+    """DeLong's interval or, for dependent individuals, the design's variance of its placements."""
     cells, ranking = scored.cells, scored.ranking
     if cells is None or not (scored.varies and ranking.has_both_classes):
         return metric_row("auc", ranking.auc)
     auc, variance = ranking.delong()
     df = np.inf
-    if cells.sample.roles.is_survey:
-        variance, df = _auc_variance(cells, cells.to_units(scored.influence))
+    if scored.dependent:
+        variance, df = _design_variance(cells, cells.to_units(scored.influence))
     row = metric_row("auc", auc, critical_value(level, df) * np.sqrt(variance))
     return row | {key: float(np.clip(row[key], 0, 1)) for key in ("conf_low", "conf_high")}
 
@@ -110,7 +112,7 @@ def calibration_rows(scored: Scored, level: float, intervals: bool) -> Iterator[
         if not (intervals and np.isfinite(fit.estimate).all()):
             yield metric_row(metric, fit.estimate[-1])
             continue
-        if scored.cells is not None and scored.cells.sample.roles.is_survey:
+        if scored.cells is not None and scored.dependent:
             eta = glm.linear_predictor(problem.x, problem.offset, fit)
             scoring = (usable * each for each in problem.family.scoring(problem.y, eta))
             robust = robust_covariance(replace(scored.cells, problem=problem), fit.root, *scoring)
@@ -159,7 +161,9 @@ def auc_tests(models: Mapping[str, Fitted], sample: str) -> Table:
         (auc, influence), (other_auc, other_influence) = measured(first), measured(second)
         if np.isnan(auc):
             continue
-        variance, df = _auc_variance(pair[0].cells, influence - other_influence)
+        dependent = any(each.model.is_dependent for each in pair)
+        variance_of = _design_variance if dependent else _delong_variance
+        variance, df = variance_of(pair[0].cells, influence - other_influence)
         test = wald(
             np.array(auc - other_auc), np.sqrt(variance if variance > 1e-24 else np.nan), 0.95, df
         )
@@ -168,19 +172,21 @@ def auc_tests(models: Mapping[str, Fitted], sample: str) -> Table:
     return table
 
 
-def _auc_variance(cells: Cells, influence: Array) -> tuple[float, float]:
-    """From each unit's influence; with its degrees of freedom."""
+def _design_variance(cells: Cells, influence: Array) -> tuple[float, float]:
+    """Of an AUC, from each unit's influence; with its degrees of freedom."""
     sample, units = cells.sample, cells.sample.units
     if takes_jackknife(sample.roles):
         assert sample.survey.clusters is not None
         clusters = units.of_rows(sample.survey.clusters)
         variance = auc_jackknife(units.y, influence, units.weights, clusters)
         return variance, sample.survey.degrees_of_freedom
-    if sample.roles.is_survey:
-        totals = (influence * units.weights).reshape(units.per_row, -1).sum(axis=0)
-        of_total = sample.survey.variance(Matrix.of(len(sample), []), totals)
-        return max(of_total.item(), 0), sample.survey.degrees_of_freedom
-    variance = 0.0
+    totals = (influence * units.weights).reshape(units.per_row, -1).sum(axis=0)
+    of_total = sample.survey.variance(Matrix.of(len(sample), []), totals)
+    return max(of_total.item(), 0), sample.survey.degrees_of_freedom
+
+
+def _delong_variance(cells: Cells, influence: Array) -> tuple[float, float]:
+    units, variance = cells.sample.units, 0.0
     for weights in (units.weights * units.y, units.weights * (1 - units.y)):
         total = weights.sum()
         variance += weights @ influence**2 * total / (total - 1) if total > 1 else np.nan

@@ -91,6 +91,7 @@ def _outline(fitted: Fitted) -> Row:
         "method": model.spec.method,
         "has_predictors": model.has_predictors,
         "overdispersed": model.overdispersed is not None,
+        "dependent": model.is_dependent,
         "df": model.trusted.df,
         "events_per_parameter": rarer,
         "offsets": [str(node.children[0]) for node in design.formula.offsets],

@@ -57,6 +57,12 @@ class Model:
         return self.spec.robust or self.roles.is_survey
 
     @property
+    def is_dependent(self) -> bool:
+        """Whether individuals cannot be taken for independent: by design, or in a row of trials."""
+        clumped = bool(self.roles.trials and (self.spec.robust or self.overdispersed))
+        return self.roles.is_survey or clumped
+
+    @property
     def has_predictors(self) -> bool:
         return bool(self.design.formula.terms)
 

@@ -106,6 +106,13 @@ def _validation(results: Results) -> Iterator[str]:
             if results.is_survey
             else _("Discrimination is the area under the ROC curve (AUC), with DeLong's interval.")
         )
+    if not results.is_survey and (
+        clumped := [_.quote(name) for name, model in results.models.items() if model["dependent"]]
+    ):
+        yield _(
+            "For {models}, that interval is robust instead, with each row as a cluster.",
+            models=_.join(clumped, len(clumped)),
+        )
     if validation["fold_column"]:
         yield _(
             "We cross-validated over the {folds} folds given by {column}.",
