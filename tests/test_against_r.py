@@ -18,7 +18,7 @@ def cases(kind, name="formula"):
 
 
 def frame_of(data):
-    return Recipe().load(open_frame(data), list(data.columns))[0]
+    return Recipe().load(open_frame(data), list(data.columns)).frame
 
 
 def fit_as_r_did(case):
@@ -33,7 +33,7 @@ def fit_as_r_did(case):
 
 @cases("matrices", "right")
 def test_model_matrix(case):
-    design, x, _ = Design.learn(f"y ~ {case['right']}", [], frame_of(DATA), len(DATA), None)
+    design, x, _ = Design.learn(f"y ~ {case['right']}", [], Scope(frame_of(DATA), len(DATA)))
     assert design.names == case["names"]
     close(x.cross(np.arange(1.0, len(DATA) + 1)), case["sums"], atol=1e-7)
     if case["replayed"]:

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SEEDS = st.integers(0, 2**32)
 FORMULA = "y ~ poly(z, 2) + a * x + b"
 NUMBERS = ["estimate", "std_error", "p_value"]
-FRAME = Recipe().load(open_frame(DATA), ["x", "k", "a", "gap"])[0]
+FRAME = Recipe().load(open_frame(DATA), ["x", "k", "a", "gap"]).frame
 OPERATORS = ["+", "-", "*", "/", "^", ":", "&", "|", "==", "<", "%in%", "%%"]
 ATOMS = ["x", "k", "a", "gap", "0", "1", "2", "-1.5", "'low'", "NA", "TRUE", "Inf", "c(0, 1, 2)"]
 EXPRESSIONS = st.recursive(

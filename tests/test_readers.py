@@ -161,7 +161,7 @@ def test_labels_and_missing_codes(tmp_path, suffix):
     assert sample.frame["level"].levels == ("z", "a", "m")
     assert list(sample.frame["code"]) == [5, 5, 1, 9, 9, 5, 1]
     assert sample.account.labels == {"age": "Age in years"}
-    assert sample.account.labelled_numbers == {"age": {"98": "98 or more"}}
+    assert sample.account.doubtful_codes == {}
 
 
 def column_of(file, values, separator=",", **recipe):

@@ -3,7 +3,11 @@
 PARAMETERS = 5_000
 EXPRESSION_DEPTH = 50
 EXPRESSION_LENGTH = 100_000
-DEGREE = 50  # of poly() and ns()
+DEGREE = 50  # of poly() and the splines
+SKIPPED_ROWS = 50
+SHEET_CELLS = 30_000_000  # in the rectangle that holds all of a sheet's values
+EXPANSION = 100  # times its size, that a compressed file may grow to
+ANY_EXPANSION = 200_000_000  # bytes, that even the smallest may
 GRID_POINTS = 2_000  # per axis
 REPLICATES = 100_000
 FOLDS = 1_000

@@ -12,7 +12,7 @@ from logitflow.data.columns import Categories, as_categories
 from logitflow.data.sample import Sample
 from logitflow.stats.arrays import Array, quantiles
 from logitflow.syntax.formula import parse_formula
-from logitflow.syntax.tree import Call, Name
+from logitflow.syntax.uses import factored
 
 
 def flow(sample: Sample) -> Table:
@@ -31,14 +31,7 @@ def flow(sample: Sample) -> Table:
 def describe(sample: Sample, formulas: list[str]) -> dict[str, Any]:
     parsed = [parse_formula(text, sample.account.others) for text in formulas]
     predictors = [name for formula in parsed for name in formula.columns]
-    calls = (node for formula in parsed for each in formula.components for node in each.walk())
-    factors = {
-        node.children[0].name
-        for node in calls
-        if isinstance(node, Call)
-        and node.function in ("factor", "as.factor", "relevel")
-        and isinstance(node.children[0], Name)
-    }
+    factors = {name for formula in parsed for node in formula.components for name in factored(node)}
     survey = sample.survey
     return {
         "descriptives": descriptives(sample, predictors, factors),

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from logitflow.analysis.tables import ROBUST_COLUMNS, Row, Table, rows_of
 from logitflow.analysis.variables import Variable
-from logitflow.data.columns import Column, Frame
+from logitflow.data.columns import Categories, Column, is_missing, take
 from logitflow.errors import Refusal
 from logitflow.model.covariance import Covariance
 from logitflow.model.fitting import Fitted
@@ -24,7 +25,7 @@ def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) ->
     table = []
     for variable in variables:
         if variable.values is None:
-            effects = [("slope", *averager.slope(variable.name))]
+            effects = [("slope", *averager.slope(variable))]
         elif len(variable.labels) <= MOST_LEVELS:
             (base, base_gradient), *rest = averager.levels(variable)
             effects = [
@@ -33,7 +34,7 @@ def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) ->
             ]
         else:
             continue
-        own = averager.columns(variable.name)
+        own = averager.columns(variable)
         for contrast, estimate, gradient in effects:
             row = {
                 "variable": variable.name,
@@ -81,12 +82,12 @@ class _Averager:
         self.first = self.share * np.where(np.isinf(fitted.eta), 0, self.link.slope(eta))
         self.second = self.first * self.link.bend(eta)
 
-    def slope(self, name: str) -> tuple[float, Array]:
-        values, own = np.asarray(self.cells.frame[name], float), self.columns(name)
+    def slope(self, variable: Variable) -> tuple[float, Array]:
+        values, own = np.asarray(self.cells.frame[variable.name], float), self.columns(variable)
         step: Array | float = 1e-5 * (float(values[evenly(len(values), 100_000)].std()) or 1)
         for _ in range(0 if self.fit.separated[own].any() else 2):  # an infinite slope has no mean
             (high, high_offset), (low, low_offset) = (
-                self._partial(name, values + side * step, held=True) for side in (1, -1)
+                self._partial(variable, values + side * step, hold_steps=True) for side in (1, -1)
             )
             with np.errstate(all="ignore"):
                 beta = self.fit.beta[own]
@@ -105,11 +106,15 @@ class _Averager:
     def levels(self, variable: Variable) -> Iterator[tuple[float, Array]]:
         """The average prediction, and its gradient, with everyone set to each value in turn."""
         assert variable.values is not None
-        name, own = variable.name, self.columns(variable.name)
-        actual, actual_offset = self._partial(name, self.cells.frame[name])
+        own, frame = self.columns(variable), self.cells.frame
+        actual, actual_offset = self.cells.design.partial(frame, self.x.rows, variable.columns)
         rest = self.finite - actual.times(self.fit.beta[own]) - actual_offset
         for index in range(len(variable.labels)):
-            x, offset = self._partial(name, variable.values[np.full(self.x.rows, index)])
+            try:
+                x, offset = self._partial(variable, variable.values[np.full(self.x.rows, index)])
+            except Refusal:  # a derived column is then missing, or has a level that no row has
+                yield np.nan, np.full(self.x.width, np.nan)
+                continue
             eta = rest + x.times(self.fit.beta[own]) + offset
             slope = self.link.slope(eta) * self.share
             if self.margin is not None:
@@ -126,46 +131,53 @@ class _Averager:
             # A level that is predicted with certainty lies where the delta method fails.
             yield mean, gradient if slope.any() else gradient * np.nan
 
-    def columns(self, name: str) -> Array:
+    def columns(self, variable: Variable) -> Array:
         design = self.cells.design
-        return np.isin(
-            design.term_of, [design.formula.terms.index(t) for t in design.terms_with(name)]
-        )
+        terms = design.terms_with(variable.columns)
+        return np.isin(design.term_of, list(map(design.formula.terms.index, terms)))
 
     def _partial(
-        self, name: str, values: Column, held: bool = False
+        self, variable: Variable, values: Column, hold_steps: bool = False
     ) -> tuple[Matrix, Array | float]:
-        frame = self.cells.frame
-        return self.cells.design.partial(
-            frame | {name: values}, self.x.rows, name, frame if held else None
+        design, held = self.cells.design, self.cells.frame if hold_steps else None
+        frame = variable.moved(self.cells.frame, values, held)
+        return design.partial(
+            design.conform(frame, variable.followers), self.x.rows, variable.columns, held
         )
 
 
 def effect_curves(fitted: Fitted, variables: list[Variable], level: float) -> Table:
     """Predictions along each variable, with the others at their mean or commonest value."""
     weights, frame = fitted.problem.weights, fitted.cells.frame
-    typical: Frame = {}
-    for each in variables:
-        if each.values is None or each.group is None:
-            typical[each.name] = np.array(
-                [np.average(np.asarray(frame[each.name]), weights=weights)]
-            )
-        else:
-            typical[each.name] = each.values[
-                np.atleast_1d(np.bincount(each.group, weights).argmax())
-            ]
+    design, leaders = fitted.cells.design, {each.name: each for each in variables}
+    typical = {name: _typical(column, leaders.get(name), weights) for name, column in frame.items()}
     table = []
     for each in variables:
         if each.exposure or len(each.labels) > MOST_LEVELS:
             continue
         values = each.values if each.values is not None else _grid(np.asarray(frame[each.name]))
-        rows = {name: value[np.zeros(len(values), np.intp)] for name, value in typical.items()}
+        rows = take(typical, np.zeros(len(values), np.intp)) | {each.name: values}
         with suppress(Refusal):  # a term need not be defined at the others' means
-            curve = fitted.model.mean_at(rows | {each.name: values}, len(values), level)
+            for other in variables:
+                rows = design.conform(other.moved(rows, rows[other.name]), other.followers)
+            curve = fitted.model.mean_at(rows, len(values), level)
             table += rows_of(
                 {"value": each.labels or np.asarray(values), **curve}, variable=each.name
             )
     return table
+
+
+def _typical(column: Column, variable: Variable | None, weights: Array) -> Column:
+    """The mean, or the commonest value."""
+    if variable and variable.values is not None and variable.group is not None:
+        return variable.values[np.atleast_1d(np.bincount(variable.group, weights).argmax())]
+    known = ~is_missing(column)
+    if isinstance(column, Categories):
+        counts = np.bincount(column.codes[known], weights[known], minlength=1)
+        return replace(column, codes=np.atleast_1d(counts.argmax()))
+    return np.atleast_1d(
+        np.einsum("i,i", column[known], weights[known]) / (weights @ known or np.nan)
+    )
 
 
 def _grid(values: Array) -> Array:

@@ -72,15 +72,17 @@ class Section(BaseModel):
 
 class Data(Section):
     path: str
-    """The data file: .csv, .tsv, .txt (also .gz), .xlsx, .xls, .ods, .dta, .sav or .parquet."""
+    """Delimited text (also .gz), .xlsx, .xls, .ods, .dta, .sav, .zsav or .parquet."""
     sheet: str | None = None
     """The sheet to read, where several hold data."""
+    skip_rows: int = Field(default=0, ge=0, le=limits.SKIPPED_ROWS)
+    """Rows under the header that are not data, such as questions or units."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     """Needed only beyond UTF-8, UTF-16 and Windows-1252."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark. Needed only where the file leaves it open, as in 1,234."""
     missing: dict[str, Values] = {}
-    """Further codes for a missing value, by column."""
+    """Further codes or labels for a missing value, by column. `[]` keeps a labelled code."""
     derive: dict[str, Expression] = {}
     """New columns, as R expressions, computed in order."""
     filter: Expression | None = None

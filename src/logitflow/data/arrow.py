@@ -7,8 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from logitflow.data.columns import Categories, Column, logical
+from logitflow.data.stored import as_factor, as_written, has_long_codes
+from logitflow.data.times import DAY, clock_times, dates
 from logitflow.errors import Refusal
 from logitflow.stats.arrays import Array
+
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def from_arrow(array: Any) -> Column:
@@ -17,24 +21,47 @@ def from_arrow(array: Any) -> Column:
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if pa.types.is_dictionary(kind):
-        levels = list(map(str, array.dictionary.to_pylist()))
-        return Categories.of(indices(array), levels)
+        return as_factor(indices(array), from_arrow(array.dictionary))
     if pa.types.is_boolean(kind):
         codes = _filled(array.cast(pa.int8()), np.int8, -1)
         return logical(codes == 1, codes < 0)
+    if pa.types.is_temporal(kind):
+        return _from_temporal(array)
+    if pa.types.is_float32(kind):
+        return as_written(_filled(array, np.float32, np.nan))
     if pa.types.is_floating(kind):
-        return _filled(array, np.float64, np.nan)
-    if pa.types.is_decimal(kind) or pa.types.is_null(kind):
-        return _filled(array.cast(pa.float64()), np.float64, np.nan)
-    if pa.types.is_integer(kind):
-        numbers = _filled(array, np.float64, np.nan)
-        if not (np.abs(numbers) >= 2**53).any():  # else they are codes, which floats would merge
+        return _filled(array, float, np.nan)
+    if pa.types.is_null(kind):
+        return np.full(len(array), np.nan)
+    if pa.types.is_decimal(kind):  # by way of its digits, so that 0.35 is the config's 0.35
+        numbers = _filled(array.cast(pa.string()).cast(pa.float64()), np.float64, np.nan)
+        if kind.scale > 0 or not has_long_codes(numbers):
             return numbers
+    if pa.types.is_integer(kind) and not has_long_codes(numbers := _filled(array, float, np.nan)):
+        return numbers
     try:
         encoded = array.cast(pa.large_string()).dictionary_encode()
     except pa.ArrowException:
         raise Refusal(f"values of type {kind} are neither numbers nor text.") from None
     return Categories.of(indices(encoded), encoded.dictionary.to_pylist(), "text")
+
+
+def _from_temporal(array: Any) -> Column:
+    """A timestamp with a zone is read as the clock there showed it."""
+    kind = array.type
+    if pa.types.is_interval(kind):
+        raise Refusal("intervals of months have no fixed length. Give them as numbers.")
+    if getattr(kind, "tz", None):
+        from pyarrow.compute import local_timestamp
+
+        array = local_timestamp(array)
+    ticks = _filled(array.view(pa.int64() if kind.bit_width == 64 else pa.int32()), float, np.nan)
+    if pa.types.is_date32(kind):
+        return dates(ticks)
+    seconds = ticks / _PER_SECOND[getattr(kind, "unit", "ms")]
+    if pa.types.is_time(kind):
+        return clock_times(seconds)
+    return seconds / DAY if pa.types.is_duration(kind) else dates(seconds / DAY)
 
 
 def indices(dictionary: Any) -> Array:

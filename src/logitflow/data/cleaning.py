@@ -1,10 +1,12 @@
 """From a source to the sample, accounting for every row lost."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
+from logitflow import limits
 from logitflow.data import roles as checks
 from logitflow.data.columns import (
     Categories,
@@ -17,17 +19,21 @@ from logitflow.data.columns import (
     is_sound,
 )
 from logitflow.data.interpret import check_spellings, settle
+from logitflow.data.labels import check_quantities, code_numbers
+from logitflow.data.lineage import Lineage
 from logitflow.data.readers.source import Source
-from logitflow.data.recipe import Recipe
+from logitflow.data.recipe import Loaded, Recipe
 from logitflow.data.sample import Account, Roles, Sample
-from logitflow.errors import Refusal
+from logitflow.errors import Refusal, UnknownColumn
 from logitflow.stats.arrays import Array
 from logitflow.syntax.formula import Usage
+from logitflow.syntax.parser import parse
+from logitflow.syntax.uses import quantities
 from logitflow.threads import spread
 
 
 def clean_file(path: str, recipe: Recipe, roles: Roles, usage: Usage) -> Sample:
-    source = recipe.open(path, [*roles.columns, *usage.columns, *recipe.filtered_by])
+    source = recipe.open(path, [*roles.columns, *usage.columns, *recipe.filtered_by], training=True)
     recipe.check_names(source.names)
     return clean(source, recipe, roles, usage)
 
@@ -55,61 +61,112 @@ def clean(
     """
     others = _others(source, recipe, roles, usage)
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others]))
-    whole, rows, undefined = recipe.load(
-        source, [*used, *recipe.filtered_by], list(filter(None, (roles.cluster, roles.strata)))
-    )
-
-    flow = _Flow(rows)
-    if recipe.filter:
-        flow.drop("filter", "", ~recipe.passes(whole, rows))
-    for name, outside in undefined.items():
-        if (outside & flow.kept).any():
-            raise Refusal(
-                f"data.derive.{name} takes the log or root of a negative number, first in row "
-                f"{np.argmax(outside & flow.kept) + 1}. Use ifelse(), or data.filter those rows."
-            )
-    sound = spread(is_sound, [whole[name] for name in used], rows)
-    gaps = {name: is_missing(whole[name]) for name, ok in zip(used, sound, strict=True) if not ok}
-    missing = {name: int((gap & flow.kept).sum()) for name, gap in gaps.items()}
-    for name, gap in gaps.items():
-        flow.drop("missing", name, gap)
-    for name in filter(None, (roles.weights, roles.trials)):
-        if not isinstance(column := settle(whole[name]), Categories):
-            flow.drop("zero", name, column == 0)
-
-    design = {name: whole[name] for name in roles.columns}
-    places = np.arange(rows) if flow.kept.all() else np.flatnonzero(flow.kept)
-    # Each column is let go as its rows are taken, so that the data is never held twice.
-    frame = {name: whole.pop(name)[places] if len(places) < rows else whole[name] for name in used}
-    frame = {name: settle(column) for name, column in recipe.declare(frame).items()}
-    for name in (name for name in gaps if not is_sound(frame[name])):
-        raise Refusal(
-            f"'{name}' has values that are not finite. Correct them, or list them under "
-            "data.missing."
+    with _naming_captions(source, recipe):
+        loaded = recipe.load(
+            source,
+            [*used, *recipe.filtered_by],
+            identifiers=list(filter(None, (roles.cluster, roles.strata))),
+            counted_by=None if roles.sampled else roles.weights,
+            training=like is None,
         )
+        flow = _select_rows(loaded, recipe, roles, used)
+        if flow.kept[: source.captions].any():
+            raise Refusal("the rows under the header would be analysed.")
+    doubtful = loaded.doubtful_among(flow.kept)
+    measured = [roles.trials, roles.weights, None if roles.has_two_classes else roles.outcome]
+    filtered = quantities(parse(recipe.filter)) if recipe.filter else set()
+    check_quantities({*loaded.quantities, *filtered, *filter(None, measured)}, doubtful)
+
+    design = {name: loaded.frame[name] for name in roles.columns}
+    sources = [name for name in Lineage(recipe).sources(used) if name in loaded.frame]
+    places = np.flatnonzero(flow.kept)
+    frame, words = _take_rows(loaded, recipe, [*used, *sources], places)
+    for name in flow.missing:
+        if not is_sound(frame[name]):
+            raise Refusal(
+                f"'{name}' has values that are not finite. Correct them, or list them under "
+                "data.missing."
+            )
     frame |= _checked_roles(frame, roles, like)
 
     strata = as_categories(frame[roles.strata]) if roles.strata else None
     outcome = frame[roles.outcome]
+    labels = {fold(name): label for name, label in source.labels.items()}
     account = Account(
         steps=[*flow.steps, {"step": "analysed", "column": "", "rows": len(places)}],
-        missing=missing,
+        missing=flow.missing,
         columns=list(dict.fromkeys([*source.names, *recipe.derive, *used])),
         others=others,
         classes=list(outcome.levels) if isinstance(outcome, Categories) else [],
         stratum_sizes=checks.count_clusters(design if roles.sampled else frame, roles, strata)
         if roles.is_survey
         else [],
-        labels={
-            name: label
-            for name in used
-            for key, label in source.labels.items()
-            if fold(key) == fold(name)
-        },
-        labelled_numbers=_labelled_numbers(frame, source.value_labels),
+        labels={name: labels[fold(name)] for name in frame if labels and fold(name) in labels},
+        doubtful_codes=doubtful,
+        words=words,
+        sources=sources,
     )
     places += 1
     return Sample(frame, places, roles, recipe, account)
+
+
+@contextmanager
+def _naming_captions(source: Source, recipe: Recipe) -> Iterator[None]:
+    """Questions or units under the header spoil every column, so they are the cause to name."""
+    try:
+        yield
+    except UnknownColumn:
+        raise
+    except Refusal as refusal:
+        if not source.captions:
+            raise
+        count = recipe.skip_rows + source.captions
+        rows = "row under the header seems" if count == 1 else f"{count} rows under the header seem"
+        raise Refusal(
+            f"the first {rows} to hold questions or units, not data. To skip that, set "
+            f"data.skip_rows: {count}. As it is, {refusal}"
+        ) from None
+
+
+def _select_rows(loaded: Loaded, recipe: Recipe, roles: Roles, used: list[str]) -> "_Flow":
+    flow, whole = _Flow(loaded.rows), loaded.frame
+    if recipe.filter:
+        flow.drop("filter", "", ~recipe.passes(loaded))
+    for name, outside in loaded.undefined.items():
+        if (outside & flow.kept).any():
+            raise Refusal(
+                f"data.derive.{name} takes the log or root of a negative number, first in row "
+                f"{np.argmax(outside & flow.kept) + 1}. Use ifelse(), or data.filter those rows."
+            )
+    sound = spread(is_sound, [whole[name] for name in used], loaded.rows)
+    gaps = {name: is_missing(whole[name]) for name, ok in zip(used, sound, strict=True) if not ok}
+    flow.missing = {name: int((gap & flow.kept).sum()) for name, gap in gaps.items()}
+    for name, gap in gaps.items():
+        flow.drop("missing", name, gap)
+    for name in filter(None, (roles.weights, roles.trials)):
+        flow.drop("zero", name, code_numbers(whole[name]) == 0)
+    return flow
+
+
+def _take_rows(
+    loaded: Loaded, recipe: Recipe, names: list[str], places: Array
+) -> tuple[Frame, dict[str, list[str]]]:
+    """The columns in their final types; and the words that each has had, but has no longer."""
+    frame, words = {}, {}
+    for name in dict.fromkeys(names):
+        # Each column is let go as its rows are taken, so that the data is never held twice.
+        whole = loaded.frame.pop(name)
+        column = whole[places] if len(places) < loaded.rows else whole
+        frame[name] = column = settle(recipe.declare(name, column, loaded.labels.get(name)))
+        few = isinstance(whole, Categories) and len(whole.levels) <= limits.PARAMETERS
+        had = [
+            *loaded.words[name],
+            *(whole.levels if isinstance(whole, Categories) and few else ()),
+        ]
+        has = set(column.levels) if isinstance(column, Categories) and had else set()
+        if gone := [word for word in had if word not in has]:
+            words[name] = gone
+    return frame, words
 
 
 class _Flow:
@@ -118,6 +175,7 @@ class _Flow:
             raise Refusal("the data has no rows.")
         self.kept = np.ones(rows, bool)
         self.steps = [{"step": "read", "column": "", "rows": rows}]
+        self.missing: dict[str, int] = {}
 
     def drop(self, step: str, column: str, rows: Array) -> None:
         if step != "filter" and not (rows & self.kept).any():
@@ -154,7 +212,7 @@ def _others(source: Source, recipe: Recipe, roles: Roles, usage: Usage) -> list[
 
 def _checked_roles(frame: Frame, roles: Roles, like: Column | None) -> Frame:
     checked: Frame
-    if roles.family == "binomial" and not roles.trials:
+    if roles.has_two_classes:
         checked = {roles.outcome: checks.two_classes(frame[roles.outcome], roles, like)}
     else:
         checked = checks.measured_outcome(frame, roles)
@@ -165,17 +223,3 @@ def _checked_roles(frame: Frame, roles: Roles, like: Column | None) -> Frame:
     for name in filter(None, (roles.strata, roles.fold)):
         check_spellings(as_categories(frame[name]), name)
     return checked
-
-
-def _labelled_numbers(frame: Frame, value_labels: Mapping[str, Mapping[float, str]]) -> dict:
-    """Labelled values in a numeric column, such as 99 "Refused", which may be missing codes."""
-    found = {
-        name: {
-            f"{code:g}": label
-            for code, label in value_labels[name].items()
-            if (column == code).any()
-        }
-        for name, column in frame.items()
-        if name in value_labels and not isinstance(column, Categories)
-    }
-    return {name: codes for name, codes in found.items() if codes}

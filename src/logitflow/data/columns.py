@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +12,13 @@ from logitflow.stats.arrays import Array, number_groups
 from logitflow.syntax.tree import spell_number
 
 # text: as read, and still open to doubt. factor: declared. labelled: codes with value labels.
-Kind = Literal["text", "factor", "labelled", "logical"]
+# date: levels in ISO form, whose numbers are days since 1970.
+Kind = Literal["text", "factor", "labelled", "logical", "date"]
+LONG_CODE = 10**15  # whole numbers from here on are identifiers, whose every digit counts
+# Symbols sort before digits and letters, and among themselves as in R.
+_SYMBOLS = str.maketrans(
+    {each: f"\0{chr(at)}" for at, each in enumerate(" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class Categories:
     numbers: tuple[float, ...]  # the number that each level spells or labels, else NaN
     kind: Kind
     doubt: str = ""  # why text that looks like numbers could not be read as such
+    aliases: dict[str, str] = field(default_factory=dict)  # the level that a text code stands for
 
     @classmethod
     def of(cls, codes: Array, levels: Iterable[str], kind: Kind = "factor") -> "Categories":
@@ -77,8 +84,12 @@ class Categories:
 
     def find(self, value: str | float) -> int | None:
         """The level that a value from the config means: its text, its number, or its other case."""
-        if value in self.levels:
-            return self.levels.index(value)
+        if isinstance(value, float) and abs(value) >= LONG_CODE:
+            value = spell_code(value)
+        if (
+            level := value if value in self.levels else self.aliases.get(str(value))
+        ) in self.levels:
+            return self.levels.index(level)
         if (number := to_number(value)) in self.numbers and number == number:
             return self.numbers.index(number)
         word = fold(str(value))
@@ -90,12 +101,14 @@ class Categories:
     def outline(self) -> dict[str, Any]:
         """Everything but the rows, as JSON."""
         numbers = [number if number == number else None for number in self.numbers]
-        return {"levels": self.levels, "numbers": numbers, "kind": self.kind, "doubt": self.doubt}
+        return {key: value for key, value in vars(self).items() if key != "codes"} | {
+            "numbers": numbers
+        }
 
     @classmethod
     def from_outline(cls, outline: dict[str, Any], codes: Array) -> "Categories":
         numbers = tuple(np.array(outline["numbers"], float).tolist())
-        return cls(codes, tuple(outline["levels"]), numbers, outline["kind"], outline["doubt"])
+        return replace(cls(codes, **outline), levels=tuple(outline["levels"]), numbers=numbers)
 
 
 Column = Array | Categories
@@ -154,8 +167,14 @@ def as_categories(column: Column) -> Categories:
         return column
     values, codes = distinct_numbers(column)
     numbers = tuple(map(float, values))
-    names = [spell_number(number) for number in numbers]
+    names = list(map(spell_code, numbers))
     return Categories(codes, tuple(names), numbers, "factor").renamed(names)
+
+
+def spell_code(number: float) -> str:
+    """As R spells a level, but with all the digits of an identifier."""
+    long = LONG_CODE <= abs(number) < 1e22 and not number % 1
+    return str(int(number)) if long else spell_number(number)
 
 
 def conform(column: Column, known: Categories) -> Categories:
@@ -165,17 +184,17 @@ def conform(column: Column, known: Categories) -> Categories:
         return replace(known, codes=column.codes)
     exact = {level: index for index, level in enumerate(known.levels)}
     levels, numbers, places = list(known.levels), list(known.numbers), []
-    for level in column.levels:
+    for level, number in zip(column.levels, column.numbers, strict=True):
         place = exact.get(level)
         if place is None and len(levels) < len(known.levels) + 100:  # past that, it is no slip
             place = known.find(level)
         if place is None:
             place = len(levels)
             levels.append(level)
-            numbers.append(to_number(level))
+            numbers.append(number if column.kind == known.kind else to_number(level))
         places.append(place)
     codes = column.lookup(places, np.int32(-1))
-    return Categories(codes, tuple(levels), tuple(numbers), known.kind, known.doubt)
+    return replace(known, codes=codes, levels=tuple(levels), numbers=tuple(numbers))
 
 
 def conform_strictly(column: Column, known: Categories, name: str) -> Categories:
@@ -220,7 +239,8 @@ def find_column(name: str, names: Sequence[str]) -> int:
 
 
 def _sort_key(level: str) -> tuple[str, str]:
-    if level.isascii():
-        return level.lower(), level.swapcase()
-    letters = unicodedata.normalize("NFD", level.casefold())
-    return "".join(c for c in letters if not unicodedata.combining(c)), level.swapcase()
+    plain = level.casefold()
+    if not plain.isascii():
+        letters = (c for c in unicodedata.normalize("NFD", plain) if not unicodedata.combining(c))
+        plain = "".join(c if c.isascii() or c.isalnum() else f"\1{c}" for c in letters)
+    return plain.translate(_SYMBOLS), level.swapcase()

@@ -12,13 +12,18 @@ from logitflow.data.columns import (
     as_categories,
     conform,
     conform_strictly,
+    distinct_numbers,
+    fold,
     tidy,
     to_number,
 )
 from logitflow.data.interpret import check_spellings
+from logitflow.data.labels import Labels
 from logitflow.data.values import FALSE, TRUE, Constant, Site, Value
 from logitflow.errors import Refusal, quoted
 from logitflow.syntax.tree import spell_number
+
+_DOT = Value((".",), "sep")
 
 
 def _word(constant: Constant) -> str:
@@ -34,7 +39,7 @@ def factor(
 ) -> Categories:
     column = as_categories(x.column).used()
     if levels is not None:
-        column = with_levels(column, [_word(each) for each in levels.constants], x.name)
+        column = with_levels(column, list(map(_word, levels.constants)), x.name, x.labels)
     check_spellings(column, x.name)
     if labels is not None:
         known = Categories.from_outline(site.remember(column.outline), column.codes)
@@ -44,14 +49,22 @@ def factor(
     return replace(column, kind="factor", doubt="")
 
 
-def with_levels(column: Column, levels: list[str], name: str) -> Categories:
+def with_levels(column: Column, levels: list[str], name: str, labels: Labels | None) -> Categories:
     """A factor with these levels. R would make any other value missing; here it is refused."""
     column = as_categories(column).used()
-    if column.kind in ("labelled", "logical"):  # a level may be given by its code
-        levels = [
-            each if (at := column.find(each)) is None else column.levels[at] for each in levels
-        ]
+    if labels and column.kind == "factor":  # numbers with some labels, by which they may be listed
+        listed = {fold(each): each for each in levels}
+        words = (fold(labels.get(number, "")) for number in column.numbers)
+        column = column.renamed(list(map(listed.get, words, column.levels)))
+        column = replace(column, kind="labelled")
     known = as_declared(levels)
+    if column.kind in ("labelled", "logical"):  # a level may be given by its code, and keeps it
+        places = [column.find(each) for each in known.levels]
+        pairs = {
+            level if at is None else column.levels[at]: np.nan if at is None else column.numbers[at]
+            for level, at in zip(known.levels, places, strict=True)
+        }
+        known = replace(column, levels=tuple(pairs), numbers=tuple(pairs.values()), kind="factor")
     column = conform(column, known)
     if unlisted := column.levels[len(known.levels) :]:
         raise Refusal(
@@ -79,6 +92,23 @@ def relevel(site: Site, x: Value, ref: Value) -> Categories:
 
     first = site.remember(reference)
     return column.keep(sorted(range(len(column.levels)), key=lambda i: column.levels[i] != first))
+
+
+def interaction(site: Site, *values: Value, sep: Value = _DOT, drop: Value = TRUE) -> Categories:
+    """The combinations that occur, with the first factor varying fastest."""
+    first, *others = (factor(site, value) for value in values)
+    for other in others:
+        size, gaps = len(first.levels), (first.codes < 0) | (other.codes < 0)
+        cells = np.where(gaps, np.nan, first.codes + size * other.codes.astype(float))
+        seen, codes = distinct_numbers(cells)
+        names = [
+            f"{first.levels[cell % size]}{sep.constants[0]}{other.levels[cell // size]}"
+            for cell in map(int, seen)
+        ]
+        if len(set(names)) < len(names):
+            raise Refusal(f'{site.name} gives two combinations one name. Add sep = ":".')
+        first = Categories.of(codes, names)
+    return first
 
 
 def cut(

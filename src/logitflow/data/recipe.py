@@ -7,23 +7,59 @@ from typing import Any
 
 import numpy as np
 
-from logitflow.data.columns import (
-    Categories,
-    Frame,
-    conform,
-    find_column,
-    fold,
-    is_missing,
-)
+from logitflow.data.columns import Categories, Column, Frame, conform, find_column, fold, is_missing
 from logitflow.data.evaluate import Scope
 from logitflow.data.factors import as_declared, with_levels
 from logitflow.data.interpret import interpret
+from logitflow.data.labels import Labels, code_numbers, doubtful_codes
 from logitflow.data.readers import open_source
 from logitflow.data.readers.source import Options, Source
 from logitflow.data.values import Value
 from logitflow.errors import Refusal, UnknownColumn, within
 from logitflow.stats.arrays import Array
 from logitflow.syntax.parser import parse
+from logitflow.syntax.uses import quantities
+
+_VALUE_LABELS = "value labels"  # their key in a recipe's memory
+
+
+@dataclass
+class Loaded:
+    """All of a file's rows, with missing codes and `derive` applied."""
+
+    frame: Frame
+    rows: int
+    training: bool
+    counts: Array | None = None  # frequency weights
+    labels: dict[str, Labels] = field(default_factory=dict)
+    words: dict[str, list[str]] = field(default_factory=dict)  # see Value.words
+    # By derived column, the rows where a function was outside its domain.
+    undefined: dict[str, Array] = field(default_factory=dict)
+    # By column, the labelled codes that may be no quantity, each with the rows that have it.
+    doubtful: dict[str, dict[tuple[float, str], Array]] = field(default_factory=dict)
+    quantities: set[str] = field(default_factory=set)  # columns that `derive` computes with
+
+    def scope(self, memory: dict[str, Any], filtering: bool = False) -> Scope:
+        return Scope(
+            self.frame,
+            self.rows,
+            memory,
+            self.counts,
+            labels=self.labels,
+            words=self.words,
+            training=self.training,
+            filtering=filtering,
+        )
+
+    def doubtful_among(self, rows: Array) -> dict[str, dict[str, str]]:
+        """By column, the doubtful codes that some of these rows have, with their labels."""
+        found = {
+            name: {
+                f"{code:.15g}": label for (code, label), at in codes.items() if (at & rows).any()
+            }
+            for name, codes in self.doubtful.items()
+        }
+        return {name: codes for name, codes in found.items() if codes}
 
 
 @dataclass(frozen=True)
@@ -31,23 +67,35 @@ class Recipe:
     """The config's `data` section, less the path and the labels."""
 
     sheet: str | None = None
+    skip_rows: int = 0
     encoding: str | None = None
     decimal: str | None = None
     missing: dict[str, list[str]] = field(default_factory=dict)
     derive: dict[str, str] = field(default_factory=dict)
     filter: str | None = None
     levels: dict[str, list[str]] = field(default_factory=dict)
-    memory: dict[str, Any] = field(default_factory=dict)  # per step, what cut() or scale() learnt
+    # What the training file taught: its value labels, and per step such things as mean(x).
+    memory: dict[str, Any] = field(default_factory=dict)
 
     @property
     def filtered_by(self) -> list[str]:
         return parse(self.filter).columns() if self.filter else []
 
-    def open(self, path: str | Path, columns: Iterable[str], keep_empty: bool = False) -> Source:
+    @property
+    def value_labels(self) -> dict[str, Labels]:
+        """The training file's."""
+        return {name: dict(pairs) for name, pairs in self.memory.get(_VALUE_LABELS, {}).items()}
+
+    def open(
+        self,
+        path: str | Path,
+        columns: Iterable[str],
+        keep_empty: bool = False,
+        training: bool = False,
+    ) -> Source:
         expected = self._plan(columns)[0]
-        return open_source(
-            path, Options(self.sheet, self.encoding, self.decimal, expected, keep_empty)
-        )
+        options = Options(self.sheet, self.encoding, self.decimal, expected, keep_empty)
+        return open_source(path, replace(options, skip_rows=self.skip_rows, training=training))
 
     def check_names(self, names: list[str]) -> None:
         """A misspelt key would otherwise be ignored in silence."""
@@ -61,74 +109,104 @@ class Recipe:
                     raise Refusal(f"data.{key}: {UnknownColumn(name, known)}")
 
     def load(
-        self, source: Source, columns: Collection[str], identifiers: Collection[str] = ()
-    ) -> tuple[Frame, int, dict[str, Array]]:
-        """The columns, with missing codes and `derive` applied; the number of rows; and, by
-        derived column, the rows where a function was outside its domain."""
+        self,
+        source: Source,
+        columns: Collection[str],
+        identifiers: Collection[str] = (),
+        counted_by: str | None = None,
+        training: bool = False,
+    ) -> Loaded:
+        """`counted_by` names the frequency weights, which summaries such as mean(x) respect."""
         inputs, steps = self._plan(columns, source.names)
         try:
             places = {name: find_column(name, source.names) for name in inputs}
         except UnknownColumn as unknown:
-            raise UnknownColumn(
-                unknown.name, [*source.names, *(n for n in self.derive if n != unknown.name)]
-            ) from None
+            derived = [name for name in self.derive if name != unknown.name]
+            raise UnknownColumn(unknown.name, [*source.names, *derived]) from None
         distinct = sorted(set(places.values())) or [0]
         raw = dict(zip(distinct, source.read(distinct), strict=True))
-        rows = len(raw[distinct[0]])
-        if source.read_as_typed and (
-            exact := sorted({places[name] for name in identifiers if name in places})
-        ):
+        exact = sorted({places[name] for name in identifiers if name in places})
+        if source.read_as_typed and exact:
             raw |= zip(exact, source.read_as_typed(exact), strict=True)  # cluster 1.10 is not 1.1
-        frame: Frame = {}
+
+        loaded = Loaded({}, len(raw[distinct[0]]), training)
         for name, place in places.items():
-            labels = source.value_labels.get(source.names[place])
-            codes = _entry(self.missing, name)
+            labels = self._labels(name, source.value_labels.get(source.names[place]), training)
+            missing, as_typed = (
+                self.missing_codes(name),
+                name in identifiers or not source.read_as_typed,
+            )
             with within(name):
                 column = interpret(
                     raw[place],
                     source.decimal,
-                    codes,
+                    missing or (),
                     labels,
                     source.point_is_usual,
-                    exact=name in identifiers or not source.read_as_typed,
+                    as_typed,
                 )
-            if (
-                isinstance(column, Categories)
-                and column.kind == "text"
-                and (levels := _entry(self.levels, name))
-            ):
-                # The listed spellings hold from the start, so that `derive` and `filter` see them.
-                column = replace(conform(column, as_declared(levels)), kind="text")
-            frame[name] = column
-        undefined = {}
+            self._admit(loaded, name, column, labels)
         for name in steps:
+            loaded.counts = _counts(loaded.frame.get(counted_by or ""))
+            scope, node = loaded.scope(self.memory_of(name)), parse(self.derive[name])
             with within(f"data.derive.{name}"):
-                scope = Scope(frame, rows, self.memory.setdefault(f"derive {name}", {}))
-                column = scope.column(parse(self.derive[name]))
-            undefined[name] = scope.undefined & is_missing(column)
-            codes = [] if name in places else _entry(self.missing, name)
-            frame[name] = interpret(column, missing=codes) if codes else column
-        return frame, rows, undefined
+                column = scope.column(node)
+            loaded.undefined[name] = scope.undefined & is_missing(column)
+            loaded.quantities |= quantities(node)
+            missing = None if name in places else self.missing_codes(name)
+            loaded.frame[name] = interpret(column, missing=missing) if missing else column
+            loaded.words[name] = [*(missing or ()), *(_entry(self.levels, name) or ())]
+            loaded.labels.pop(name, None)
+        loaded.counts = _counts(loaded.frame.get(counted_by or ""))
+        return loaded
 
-    def passes(self, frame: Frame, rows: int) -> Array:
+    def memory_of(self, derived: str) -> dict[str, Any]:
+        return self.memory.setdefault(f"derive {derived}", {})
+
+    def missing_codes(self, column: str) -> list[str] | None:
+        """None if the config does not say, which is not the same as saying that there are none."""
+        return _entry(self.missing, column)
+
+    def declares(self, column: str) -> bool:
+        return bool(_entry(self.levels, column))
+
+    def passes(self, loaded: Loaded) -> Array:
         """Which rows the filter keeps. As in R's `subset`, a missing answer drops the row."""
         if not self.filter:
-            return np.ones(rows, bool)
+            return np.ones(loaded.rows, bool)
         with within("data.filter"):
-            scope = Scope(frame, rows, self.memory.setdefault("filter", {}))
+            scope = loaded.scope(self.memory.setdefault("filter", {}), filtering=True)
             answer = Value(scope.column(parse(self.filter)), self.filter)
             if not np.isin(answer.numbers[answer.truth > 0], 1).all():
                 raise Refusal(f"'{self.filter}' is not a condition. Compare it with something.")
         return answer.truth == 1
 
-    def declare(self, frame: Frame) -> Frame:
+    def declare(self, name: str, column: Column, labels: Labels | None) -> Column:
         """Apply `levels`."""
-        declared = dict(frame)
-        for name, column in frame.items():
-            if levels := _entry(self.levels, name):
-                with within("data.levels"):
-                    declared[name] = with_levels(column, levels, name)
-        return declared
+        if not (levels := _entry(self.levels, name)):
+            return column
+        with within("data.levels"):
+            return with_levels(column, levels, name, labels)
+
+    def _labels(self, name: str, own: Labels | None, training: bool) -> Labels:
+        """A later file, such as a CSV of codes, takes the training file's if it has none."""
+        if own and training:
+            self.memory.setdefault(_VALUE_LABELS, {})[name] = list(own.items())
+        return own or self.value_labels.get(name, {})
+
+    def _admit(self, loaded: Loaded, name: str, column: Column, labels: Labels) -> None:
+        missing, levels = self.missing_codes(name), _entry(self.levels, name)
+        if isinstance(column, Categories) and column.kind == "text" and levels:
+            # The listed spellings hold from the start, so that `derive` and `filter` see them.
+            column = replace(conform(column, as_declared(levels)), kind="text")
+        loaded.frame[name] = column
+        loaded.words[name] = [*(missing or ()), *(levels or ()), *labels.values()]
+        if labels:
+            loaded.labels[name] = labels
+        if labels and missing != []:
+            numbers = code_numbers(column)
+            codes = doubtful_codes(numbers, labels).items()
+            loaded.doubtful[name] = {(code, label): numbers == code for code, label in codes}
 
     def _plan(
         self, columns: Iterable[str], names: Collection[str] = ()
@@ -148,8 +226,13 @@ class Recipe:
         return list(needed), steps[::-1]
 
 
-def _entry(table: dict[str, list[str]], column: str) -> list[str]:
+def _counts(weights: Column | None) -> Array | None:
+    """Cleaning judges the weights later; here a row without a usable one counts for nothing."""
+    return None if weights is None else np.fmax(code_numbers(weights), 0)
+
+
+def _entry(table: dict[str, list[str]], column: str) -> list[str] | None:
     """A column's entry, under its own spelling or else another letter case."""
     if not table or column in table:
-        return table.get(column, [])
-    return next((value for key, value in table.items() if fold(key) == fold(column)), [])
+        return table.get(column)
+    return next((value for key, value in table.items() if fold(key) == fold(column)), None)

@@ -61,11 +61,11 @@ def measured_outcome(frame: Frame, roles: Roles) -> Frame:
     if roles.family == "gamma":
         _require(y > 0, y, f"{name} must be positive for the gamma family")
     elif roles.family != "gaussian":
-        _require(_is_count(y), y, f"{name} must hold counts (whole numbers, 0 or more)")
+        y = _counts(y, f"{name} must hold counts (whole numbers, 0 or more)")
     if not roles.trials:
         return {roles.outcome: y}
     trials = _numbers(frame[roles.trials], f"outcome.trials '{roles.trials}'")
-    _require(_is_count(trials), trials, f"outcome.trials '{roles.trials}' must hold counts")
+    trials = _counts(trials, f"outcome.trials '{roles.trials}' must hold counts")
     _require(y <= trials, y, f"{name} cannot exceed its trials '{roles.trials}'")
     return {roles.outcome: y, roles.trials: trials}
 
@@ -86,7 +86,7 @@ def weights_of(column: Column, roles: Roles) -> Array:
     _require(weights >= 0, weights, f"{name} cannot be negative")
     if not roles.sampled:
         advice = "must be whole numbers, being frequencies (for a survey, weight_kind: sampling)"
-        _require(_is_count(weights), weights, f"{name} {advice}")
+        weights = _counts(weights, f"{name} {advice}")
     return weights
 
 
@@ -115,17 +115,28 @@ def count_clusters(frame: Frame, roles: Roles, strata: Categories | None) -> lis
 
 
 def _numbers(column: Column, name: str) -> Array:
-    if isinstance(column, Categories) and not np.isnan(column.numbers).any():
+    if (
+        isinstance(column, Categories)
+        and column.kind == "factor"
+        and not np.isnan(column.numbers).any()
+    ):
         column = column.lookup(column.numbers, np.nan)
     numbers = Value(column, name).numbers
     _require(np.isfinite(numbers), numbers, f"{name} must be finite")
     return numbers
 
 
-def _is_count(values: Array) -> Array:
-    return (values >= 0) & (values == np.round(values))
+def _counts(values: Array, rule: str) -> Array:
+    """A share times its total is a count but for the share's last digit."""
+    whole = np.rint(values)
+    _require(
+        (whole >= 0) & (np.abs(values - whole) <= np.minimum(1e-6 * whole, 0.01) + 1e-9),
+        values,
+        rule,
+    )
+    return whole
 
 
 def _require(holds: Array, values: Array, rule: str) -> None:
     if not holds.all():
-        raise Refusal(f"{rule}, but it has {values[~holds][0]:g}.")
+        raise Refusal(f"{rule}, but it has {values[~holds][0]:.10g}.")

@@ -31,6 +31,10 @@ class Roles:
         return [name for name in names if name]
 
     @property
+    def has_two_classes(self) -> bool:
+        return self.family == "binomial" and not self.trials
+
+    @property
     def sampled(self) -> bool:
         return self.weight_kind == "sampling"
 
@@ -50,7 +54,10 @@ class Account:
     classes: list[str]  # a two-valued outcome's other value, and its event
     stratum_sizes: list[int]  # clusters per stratum
     labels: dict[str, str] = field(default_factory=dict)  # the file's own
-    labelled_numbers: dict[str, dict[str, str]] = field(default_factory=dict)  # suspect codes
+    # By column, the labelled codes among the rows analysed that may be no quantity.
+    doubtful_codes: dict[str, dict[str, str]] = field(default_factory=dict)
+    words: dict[str, list[str]] = field(default_factory=dict)  # see Value.words
+    sources: list[str] = field(default_factory=list)  # kept so that derived columns can be moved
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from logitflow.data.arrow import from_arrow, to_arrow
+from logitflow.data.arrow import to_arrow
 from logitflow.data.columns import Categories, Column, conform
+from logitflow.data.readers.parquet import open_file, read_column
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Account, Roles, Sample
 
@@ -39,20 +40,19 @@ def write_sample(sample: Sample, path: str | Path) -> None:
 
 
 def read_sample(path: str | Path, predictors: Iterable[str] | None = None) -> Sample:
-    """With `predictors`, only those columns and the ones that have a role are read."""
-    file = pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
+    """With `predictors`, only those columns and the ones that any model needs are read."""
+    file = open_file(path)
     about = json.loads(file.schema_arrow.metadata[_KEY])
-    roles = Roles(**about["roles"])
+    roles, account = Roles(**about["roles"]), Account(**about["account"])
     stored = file.schema_arrow.names[1:]
-    wanted = set(stored if predictors is None else [*roles.columns, *predictors])
+    wanted = set(stored if predictors is None else [*roles.columns, *account.sources, *predictors])
 
     def read(name: str) -> Column:
-        # By position: Parquet would take a dot in a name for a path.
-        column = from_arrow(file.reader.read_column(file.schema_arrow.names.index(name)))
+        column = read_column(file, name)
         if name not in about["categories"]:
             return column
         return conform(column, Categories.from_outline(about["categories"][name], np.zeros(0)))
 
     frame = {name: read(name) for name in stored if name in wanted}
     places = np.asarray(read(_PLACE), np.int64)
-    return Sample(frame, places, roles, Recipe(**about["recipe"]), Account(**about["account"]))
+    return Sample(frame, places, roles, Recipe(**about["recipe"]), account)

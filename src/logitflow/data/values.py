@@ -3,10 +3,9 @@
 Scalars are columns of length 1, which broadcast.
 """
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,23 +15,19 @@ from logitflow.data.columns import (
     Column,
     as_categories,
     fold,
-    is_missing,
     logical,
     tidy,
-    to_number,
 )
-from logitflow.data.interpret import check_spellings, not_numbers
+from logitflow.data.interpret import MISSING, is_long_code, not_numbers
+from logitflow.data.labels import Labels
+from logitflow.data.times import as_dates, looks_like_date, read_spans
 from logitflow.errors import Refusal
 from logitflow.stats.arrays import Array
-
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
-_ORDER = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
-COMPARISONS = {"==": np.equal, "!=": np.not_equal, **_ORDER}
 
 
 @dataclass(frozen=True)
 class Several:
-    """The columns of `poly` or `ns`."""
+    """The columns of a polynomial or a spline."""
 
     columns: list[Array]
 
@@ -44,6 +39,29 @@ Constant = float | bool | str
 class Value:
     content: Column | Several | tuple[Constant, ...]  # a tuple is a constant, or c() of several
     name: str  # the expression, for messages
+    labels: Labels = field(default_factory=dict)
+    # Words that it may be compared with though no row has them: those that the config lists, the
+    # file's labels, and levels whose rows were dropped.
+    words: Sequence[str] = ()
+    is_training: bool = False  # if so, any other word is taken for a misspelling
+
+    def has_had(self, word: str) -> bool:
+        return word in MISSING or fold(word) in map(fold, self.words)
+
+    @property
+    def is_dates(self) -> bool:
+        """Or text that is meant as such, if only in part."""
+        if isinstance(self.content, tuple):
+            return all(isinstance(each, str) and looks_like_date(each) for each in self.content)
+        if not isinstance(column := self.content, Categories):
+            return False
+        texts = column.levels[:50] if column.kind in ("text", "factor") else ()
+        return column.kind == "date" or any(map(looks_like_date, texts))
+
+    @property
+    def as_days(self) -> "Value":
+        column = as_dates(as_categories(self.column), self.name)
+        return Value(column.lookup(column.numbers, np.nan), self.name)
 
     @property
     def is_fixed(self) -> bool:
@@ -67,10 +85,13 @@ class Value:
         column = self.column
         if not isinstance(column, Categories):
             return column.astype(float, copy=False)
-        if column.kind == "logical" or (
-            column.kind == "text" and not np.isnan(column.numbers).any()
-        ):
+        if column.kind in ("logical", "labelled", "text") and not np.isnan(column.numbers).any():
             return column.lookup(column.numbers, np.nan)
+        if self.is_fixed and is_long_code(column.levels[0]):
+            return np.array([float(column.levels[0])])
+        worded = all(" day" in level for level in column.levels[:50])  # as pandas writes durations
+        if worded and not np.isnan(days := read_spans(column.levels)).any():
+            return column.lookup(days, np.nan)
         raise not_numbers(column, self.name)
 
     @property
@@ -105,6 +126,18 @@ class Value:
 
 
 TRUE, FALSE = Value((True,), "TRUE"), Value((False,), "FALSE")
+MISSING_VALUE = Value((np.nan,), "NA")
+
+
+class Case(NamedTuple):
+    """One `condition ~ value` of case_when."""
+
+    condition: Value
+    value: Value
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.condition.is_fixed and self.value.is_fixed
 
 
 @dataclass(frozen=True)
@@ -124,77 +157,10 @@ class Site:
     def known(self, x: Value) -> tuple[Array, Array]:
         """The values that are not missing, and their counts."""
         values = x.numbers
-        present = ~np.isnan(values)
+        counts = (
+            self.counts if self.counts is not None and len(values) > 1 else np.ones(len(values))
+        )
+        present = ~np.isnan(values) & (counts > 0)
         if not present.any() or np.isinf(values).any():
             raise Refusal(f"{self.name} needs finite values of {x.name}.")
-        counts = np.ones(len(values)) if self.counts is None or x.is_fixed else self.counts
         return values[present], counts[present]
-
-
-def compare(operator: str, left: Value, right: Value) -> Categories:
-    a, b = left.column, right.column
-    if _is_worded(a) or _is_worded(b):
-        a, b = _comparable(operator, left, right)
-    else:
-        a, b = left.numbers, right.numbers
-    return logical(COMPARISONS[operator](a, b), np.isnan(a) | np.isnan(b))
-
-
-def contains(left: Value, right: Value) -> Categories:
-    """R's %in%, which is never missing."""
-    found = np.zeros(len(left.column), bool)
-    for each in right.constants:
-        if each != each:
-            found |= is_missing(left.column)
-        else:
-            found |= compare("==", left, Value((each,), right.name)).codes == 1
-    return logical(found)
-
-
-def _is_worded(column: Column) -> bool:
-    return isinstance(column, Categories) and column.kind != "logical"
-
-
-def _comparable(operator: str, left: Value, right: Value) -> tuple[Array, Array]:
-    """Numbers that compare as the two sides do, one of which holds text or categories."""
-    if not _is_worded(left.column) or (
-        left.is_fixed and not right.is_fixed and _is_worded(right.column)
-    ):
-        return _comparable(operator, right, left)[::-1]
-    words, other = as_categories(left.column), right.column
-    if not _is_worded(other):
-        if left.is_fixed:
-            return _as_number(left, right), right.numbers
-        unread = np.isnan(words.numbers)
-        if words.doubt or (unread.any() and (operator in _ORDER or unread.all())):
-            raise not_numbers(words, left.name)
-        return words.lookup(np.where(unread, np.inf, words.numbers), np.nan), right.numbers
-    other = as_categories(other)
-    if right.is_fixed:
-        other = replace(other, levels=(_spelling(other.levels[0], words, left.name),))
-    order = list(dict.fromkeys(words.levels + other.levels))
-    if operator in _ORDER and all(map(_ISO_DATE.fullmatch, order)):
-        order.sort()
-    elif operator in _ORDER and (words.kind == "text" or len(order) > len(words.levels)):
-        raise Refusal(
-            f"{left.name} {operator} {right.name} orders text. That works for a factor's own "
-            "levels and for dates written like 2024-12-31; otherwise use %in% c(...)."
-        )
-    rank = {level: index for index, level in enumerate(order)}
-    a, b = (side.lookup([rank[each] for each in side.levels], np.nan) for side in (words, other))
-    return a, b
-
-
-def _as_number(text: Value, numeric: Value) -> Array:
-    word = text.constants[0]
-    number = {"TRUE": 1.0, "FALSE": 0.0}.get(str(word), to_number(word))
-    if np.isnan(number):
-        raise Refusal(f"{numeric.name} holds numbers, so it is never {text.name}.")
-    return np.array([number])
-
-
-def _spelling(word: str, column: Categories, name: str) -> str:
-    """The level that a quoted word means. It must not match some rows and miss their twins."""
-    twins = [level for level in column.levels if fold(level) == fold(word)]
-    check_spellings(Categories.of(column.codes, twins, column.kind), name)
-    return twins[0] if len(twins) == 1 else word

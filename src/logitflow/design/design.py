@@ -1,7 +1,7 @@
 """R's contrast rule and column names. This is the one place where coefficients are named."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import product
 from math import prod
@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from logitflow import limits
-from logitflow.data.columns import Categories, Column, Frame, conform, conform_strictly, is_sound
+from logitflow.data.columns import (
+    Categories,
+    Column,
+    Frame,
+    conform,
+    conform_strictly,
+    fold,
+    is_sound,
+)
 from logitflow.data.evaluate import Scope
 from logitflow.data.interpret import check_text, settle
 from logitflow.data.values import Several, Value
@@ -18,7 +26,7 @@ from logitflow.errors import Refusal, quoted
 from logitflow.stats.arrays import Array
 from logitflow.stats.matrix import Coded, Matrix
 from logitflow.syntax.formula import Formula, Term, parse_formula
-from logitflow.syntax.tree import Name, Node
+from logitflow.syntax.tree import Call, Literal, Name, Node
 
 INTERCEPT = "(Intercept)"
 _MOST_DUMMIES = 24  # a wider term stays as codes
@@ -30,7 +38,7 @@ class Part:
     """One factor of a coefficient's name."""
 
     component: str
-    suffix: str  # a level, or which column of poly() or ns()
+    suffix: str  # a level, or which column of a polynomial or a spline
     is_level: bool
 
 
@@ -43,14 +51,16 @@ class Design:
     columns: dict[str, Any]  # each column's categories, or None if it is numeric
     components: dict[str, Any]  # each component's categories, its width, or None for one number
     memory: dict[str, Any]  # knots, polynomial coefficients and the like
+    words: dict[str, list[str]] = field(default_factory=dict)  # see Value.words
+    labels: dict[str, list[Any]] = field(default_factory=dict)  # each column's codes and labels
 
     @classmethod
     def learn(
-        cls, text: str, others: list[str], frame: Frame, rows: int, counts: Array | None
+        cls, text: str, others: list[str], scope: Scope
     ) -> tuple["Design", Matrix, Array | None]:
         """The design, with the matrix and offset of the rows that it was learnt from."""
         formula = parse_formula(text, others)
-        scope = Scope(frame, rows, counts=counts)
+        frame, rows, counts = scope.frame, scope.rows, scope.counts
         values = {node: _learnt(scope.evaluate(node), node) for node in formula.components}
         design = cls(
             text,
@@ -58,6 +68,8 @@ class Design:
             {name: _outline(frame[name]) for name in formula.columns},
             {str(node): _outline(value) for node, value in values.items()},
             scope.memory,
+            _quoted_words(formula, scope.words),
+            {name: list(each.items()) for name, each in scope.labels.items() if name in frame},
         )
         design._check_size(rows if counts is None else int(counts.sum()))
         return design, design._assemble(values, rows), design._offset(scope)
@@ -88,14 +100,20 @@ class Design:
         widths = [self.formula.intercept, *map(self._width, self.formula.terms)]
         return np.repeat(np.arange(len(widths)) - 1, widths)
 
+    def scope(self, frame: Frame, rows: int, held: Frame | None = None) -> Scope:
+        labels = {name: dict(pairs) for name, pairs in self.labels.items()}
+        return Scope(frame, rows, self.memory, held=held, labels=labels, words=self.words)
+
     def levels(self, node: Node) -> tuple[str, ...] | None:
         outline = self.components[str(node)]
         return tuple(outline["levels"]) if isinstance(outline, dict) else None
 
-    def conform(self, frame: Frame) -> Frame:
-        """New rows' columns, typed and coded as the training rows' were."""
-        typed: Frame = {}
+    def conform(self, frame: Frame, only: Collection[str] | None = None) -> Frame:
+        """New rows' columns, or `only` some of them, typed and coded as the training rows' were."""
+        typed = dict(frame)
         for name, outline in self.columns.items():
+            if only is not None and name not in only:
+                continue
             if outline is None:
                 typed[name] = Value(settle(frame[name]), name).numbers
             else:
@@ -104,13 +122,13 @@ class Design:
 
     def defined(self, frame: Frame, rows: int) -> Array:
         """The conforming rows that are complete, and for which every term is finite."""
-        scope, usable = Scope(frame, rows, self.memory), np.ones(rows, bool)
+        scope, usable = self.scope(frame, rows), np.ones(rows, bool)
         nodes = [
             node
             for node in (*self.formula.components, *self.formula.offsets)
             if not isinstance(node, Name)
         ]
-        for value in (*frame.values(), *map(scope.evaluate, nodes)):
+        for value in (*map(frame.__getitem__, self.columns), *map(scope.evaluate, nodes)):
             for column in value.columns if isinstance(value, Several) else [value]:
                 usable &= (
                     column.codes >= 0 if isinstance(column, Categories) else np.isfinite(column)
@@ -119,26 +137,31 @@ class Design:
 
     def matrix(self, frame: Frame, rows: int) -> tuple[Matrix, Array | None]:
         """The matrix and offset of complete, conforming rows."""
-        scope = Scope(frame, rows, self.memory)
+        scope = self.scope(frame, rows)
         values = self._values(scope, self.formula.terms)
         for node, value in values.items():
             _check_finite(value, str(node))
         return self._assemble(values, rows), self._offset(scope)
 
     def partial(
-        self, frame: Frame, rows: int, variable: str, held: Frame | None = None
+        self, frame: Frame, rows: int, names: Collection[str], held: Frame | None = None
     ) -> tuple[Matrix, Array | float]:
-        """The matrix's columns that depend on `variable`, and the offset that does. Unchecked."""
-        scope = Scope(frame, rows, self.memory, held=held)
-        terms = self.terms_with(variable)
-        offsets = [node for node in self.formula.offsets if variable in node.columns()]
-        offset = sum((np.asarray(scope.evaluate(node)) for node in offsets), start=0.0)
-        return self._assemble(self._values(scope, terms), rows, terms), offset
+        """The matrix's columns that depend on any of `names`, and the offset that does.
 
-    def terms_with(self, variable: str) -> list[Term]:
-        return [
-            term for term in self.formula.terms if any(variable in node.columns() for node in term)
-        ]
+        Numbers need not be finite.
+        """
+        scope = self.scope(frame, rows, held)
+        terms = self.terms_with(names)
+        offsets = [node for node in self.formula.offsets if _reads(node, names)]
+        offset = sum((np.asarray(scope.evaluate(node)) for node in offsets), start=0.0)
+        values = self._values(scope, terms)
+        for node, value in values.items():
+            if isinstance(value, Categories):
+                _check_finite(value, str(node))
+        return self._assemble(values, rows, terms), offset
+
+    def terms_with(self, names: Collection[str]) -> list[Term]:
+        return [term for term in self.formula.terms if any(_reads(node, names) for node in term)]
 
     def _values(self, scope: Scope, terms: Collection[Term]) -> Values:
         values = {node: scope.evaluate(node) for node in dict.fromkeys(n for t in terms for n in t)}
@@ -180,6 +203,9 @@ class Design:
                 Part(label, level, True) for level in levels[(term, node) in self._contrasted :]
             ]
         width = self.components[label] or 1
+        if isinstance(node, Call) and node.function == "rcs":  # named as in rms: x, x', x''
+            name = "".join(node.columns()[:1])
+            return [Part(label, name + "'" * at, False) for at in range(width)]
         return [Part(label, str(index + 1) if width > 1 else "", False) for index in range(width)]
 
     def _width(self, term: Term) -> int:
@@ -252,6 +278,17 @@ class Design:
         return Matrix(
             rows, start, [dense[place] for place in places.tolist()], places, coded, intercept
         )
+
+
+def _quoted_words(formula: Formula, words: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Only those that the formula itself says: a model holds nothing of the rows left out."""
+    nodes = (node for each in (*formula.components, *formula.offsets) for node in each.walk())
+    said = {fold(str(node.value)) for node in nodes if isinstance(node, Literal)}
+    return {name: kept for name in words if (kept := [w for w in words[name] if fold(w) in said])}
+
+
+def _reads(node: Node, names: Collection[str]) -> bool:
+    return any(column in names for column in node.columns())
 
 
 def _outline(value: Column | Several) -> Any:

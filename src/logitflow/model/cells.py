@@ -5,7 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from logitflow.data.columns import Column, Frame, take
+from logitflow.data.columns import Column, Frame, is_sound, take
+from logitflow.data.evaluate import Scope
+from logitflow.data.labels import check_quantities, quantities_in
+from logitflow.data.lineage import Lineage
 from logitflow.data.sample import Sample
 from logitflow.design.design import Design
 from logitflow.design.patterns import find_patterns
@@ -28,7 +31,7 @@ class Spec:
 class Cells:
     sample: Sample
     design: Design
-    frame: Frame  # the predictors, one row per cell
+    frame: Frame  # the predictors and what they are derived from, one row per cell
     problem: Problem
     of_unit: Array | None  # each unit's cell; None if units are cells
 
@@ -36,15 +39,20 @@ class Cells:
     def build(cls, sample: Sample, spec: Spec, design: Design | None = None) -> "Cells":
         """Without a `design`, one is learnt from the sample."""
         others = sample.account.others if design is None else design.others
-        frame = {name: sample.frame[name] for name in parse_formula(spec.formula, others).columns}
+        formula = parse_formula(spec.formula, others)
+        check_quantities(quantities_in(formula, sample.frame), sample.account.doubtful_codes)
+        frame = {name: sample.frame[name] for name in formula.columns}
         frame = frame if design is None else design.conform(frame)
+        sources = Lineage(sample.recipe).sources(formula.columns)
+        frame = {name: sample.frame[name] for name in sources if name in sample.frame} | frame
         units = sample.units
         if units.per_row > 1:
             frame = take(frame, units.of_rows(np.arange(len(sample))))
         y, weights, of_unit = units.y, units.weights, None
         counts = None if sample.copies is None else units.of_rows(sample.copies)
         outcome: Column = sample.frame[sample.roles.outcome] if units.per_row == 1 else y
-        if patterns := find_patterns([outcome, *frame.values()]):
+        complete = all(is_sound(frame[name]) for name in sources if name in frame)
+        if complete and (patterns := find_patterns([outcome, *frame.values()])):
             examples, of_unit = patterns
             frame, y = take(frame, examples), y[examples]
             counts = np.bincount(of_unit, counts).astype(float)
@@ -53,7 +61,9 @@ class Cells:
         if units.per_row > 1:  # poly(), ns() and scale() count each row once
             counts = (np.ones(len(y)) if counts is None else counts) * y
         if design is None:
-            design, x, offset = Design.learn(spec.formula, others, frame, len(y), counts)
+            labels, words = sample.recipe.value_labels, sample.account.words
+            scope = Scope(frame, len(y), {}, counts, labels=labels, words=words, training=True)
+            design, x, offset = Design.learn(spec.formula, others, scope)
         else:
             x, offset = design.matrix(frame, len(y))
         family = family_named(sample.roles.family, spec.link)

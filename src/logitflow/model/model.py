@@ -7,6 +7,7 @@ from math import log
 import numpy as np
 
 from logitflow.data.columns import Frame, take
+from logitflow.data.labels import check_quantities, quantities_in
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
@@ -91,11 +92,15 @@ class Model:
     def predict(self, source: Source, level: float | None = None) -> dict[str, Array]:
         """Every row's mean, with an interval if there is a level. NaN where a predictor is
         missing, a term is undefined, or the training rows cannot tell."""
-        frame, rows, _ = self.recipe.load(source, self.design.formula.columns)
+        loaded = self.recipe.load(source, self.design.formula.columns)
+        rows = loaded.rows
         keys = ("estimate", "conf_low", "conf_high") if level else ("estimate",)
         result = {key: np.full(rows, np.nan) for key in keys}
-        frame = self.design.conform(frame)
-        if (usable := self.design.defined(frame, rows)).any():
+        frame = self.design.conform(loaded.frame)
+        usable = self.design.defined(frame, rows)
+        measured = loaded.quantities | quantities_in(self.design.formula, frame)
+        check_quantities(measured, loaded.doubtful_among(usable))
+        if usable.any():
             frame = frame if usable.all() else take(frame, usable)
             for key, values in self.mean_at(frame, int(usable.sum()), level).items():
                 result[key][usable] = values

@@ -26,7 +26,7 @@ def starter_config(
     file: Path, place: str, outcome: str, event: str | None, options: dict[str, Any]
 ) -> str:
     recipe = Recipe(**options)
-    source = recipe.open(file, [outcome])
+    source = recipe.open(file, [outcome], training=True)
     outcome = source.names[find_column(outcome, source.names)]
     columns = _columns(source)
     y = columns.pop(outcome)

@@ -39,14 +39,6 @@ def _of_the_data(results: Results) -> Iterator[str]:
             share=_.percent(share),
             column=worst,
         )
-    for column, codes in results.account["labelled_numbers"].items():
-        named = _.join(f"{code} ({label})" for code, label in codes.items())
-        yield _(
-            "{column} is analysed as a number, but the file labels its values {codes}. If any "
-            "means no answer, list it under data.missing.",
-            column=_.quote(column),
-            codes=named,
-        )
     if any(isnan(row["p_value"]) for row in results.nested_tests.values()):
         yield _(
             "Some nested models could not be tested: robust tests need more clusters than "

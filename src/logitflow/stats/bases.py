@@ -1,4 +1,4 @@
-"""Orthogonal polynomials and natural splines, parametrised as R's `poly` and `ns`."""
+"""Orthogonal polynomials and splines, parametrised as R's `poly`, `ns`, `bs` and `rms::rcs`."""
 
 import numpy as np
 
@@ -37,3 +37,23 @@ def natural_splines(x: Array, knots: list[float], boundary: list[float]) -> list
     values, beyond = basis(inside), inside != x
     values[beyond] += basis(inside[beyond], nu=1) * (x - inside)[beyond, None]
     return list(np.ascontiguousarray(values.T))
+
+
+def b_splines(x: Array, degree: int, knots: list[float], boundary: list[float]) -> list[Array]:
+    """The outer pieces run on beyond the boundary knots."""
+    from scipy.interpolate import BSpline
+
+    sequence = np.sort([*boundary * (degree + 1), *knots])
+    splines = np.eye(len(knots) + degree + 1)[:, 1:]  # the intercept stands in for the first
+    return list(np.ascontiguousarray(BSpline(sequence, splines, degree)(x).T))
+
+
+def restricted_cubics(x: Array, knots: list[float]) -> list[Array]:
+    """The values themselves, and truncated cubics that are linear beyond the last knot."""
+    *inner, penultimate, last = knots
+
+    def cubic(knot: float) -> Array:
+        return (np.maximum(x - knot, 0) ** 3 - np.maximum(x - last, 0) ** 3) / (last - knot)
+
+    tail, units = cubic(penultimate), (last - knots[0]) ** 2
+    return [x, *((cubic(knot) - tail) * (last - knot) / units for knot in inner)]

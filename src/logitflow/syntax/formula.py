@@ -135,7 +135,7 @@ class _Algebra:
 
     @staticmethod
     def _power(node: Node, base: _Terms, power: int) -> _Terms:
-        if len(base) == 1 and power > 1:
+        if len(base) == 1 and power > 1 and DOT not in node.columns():
             raise Refusal(f"in a formula {node} crosses terms; for a power, write I({node}).")
         terms = base
         for _ in range(min(power, len(base)) - 1):

@@ -15,6 +15,7 @@ from logitflow.syntax.tree import (
     Name,
     Node,
     Unary,
+    is_formula,
     spell_number,
 )
 
@@ -107,7 +108,9 @@ class _Parser:
             self.expect(")")
             return Group(inner)
         if kind == "number":
-            number = float(token.rstrip("L"))
+            number = float(digits := token.rstrip("L"))
+            if digits.isdigit() and len(digits) < 100 and int(digits) != number:
+                return Literal(digits, token)  # an identifier, which no float can hold
             return Literal(number, spell_number(number) + "L" * token.endswith("L"))
         if kind == "string":
             text = re.sub(r"\\(.)", r"\1", token[1:-1])
@@ -127,10 +130,13 @@ class _Parser:
             key = None
             if self.peek(1) == "=":
                 key, _ = self.take(), self.take()
-            value = self.expression(1, depth)
+            value = self.expression(0 if function.endswith("case_when") else 1, depth)
             if key and isinstance(value, Name) and value.name in ("T", "F"):
                 value = Literal(value.name == "T", value.name)
             arguments.append((key, value))
         self.expect(")")
-        bind(call := Call(function, tuple(arguments)))
+        call = Call(function, tuple(arguments))
+        unnamed, _ = bind(call)
+        if call.function == "case_when" and not all(map(is_formula, unnamed)):
+            raise Refusal(f"in {call}, write each case as: condition ~ value")
         return call

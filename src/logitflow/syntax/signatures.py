@@ -3,24 +3,42 @@
 from logitflow.errors import Refusal, suggestion
 from logitflow.syntax.tree import Call, Node
 
-# None: any number of unnamed arguments. A trailing ? marks an optional argument.
-SIGNATURES: dict[str, tuple[str, ...] | None] = {
-    **dict.fromkeys(("c", "pmin", "pmax")),
-    **dict.fromkeys(("log1p", "log2", "log10", "exp", "sqrt", "abs"), ("x",)),
-    **dict.fromkeys(("I", "offset", "is.na", "as.numeric", "as.factor"), ("x",)),
+ANY = "..."  # any number of unnamed arguments
+# A trailing ? marks an optional argument, and a trailing = one that must also be named.
+SIGNATURES: dict[str, tuple[str, ...]] = {
+    "c": (ANY,),
+    **dict.fromkeys(("pmin", "pmax"), (ANY, "na.rm=")),
+    **dict.fromkeys(("log1p", "log2", "log10", "exp", "sqrt", "abs", "floor", "ceiling"), ("x",)),
+    **dict.fromkeys(("I", "offset", "is.na", "as.numeric", "as.integer", "as.factor"), ("x",)),
+    **dict.fromkeys(("mean", "median", "sd", "min", "max"), ("x", "na.rm=")),
+    **dict.fromkeys(("year", "month"), ("x",)),
+    "as.Date": ("x", "format?"),
+    "quantile": ("x", "probs?", "na.rm="),
+    "seq": ("from", "to", "by?", "length.out="),
     "log": ("x", "base?"),
+    "round": ("x", "digits?"),
+    "between": ("x", "left", "right"),
     "ifelse": ("test", "yes", "no"),
+    "if_else": ("condition", "true", "false", "missing?"),
+    "case_when": (ANY, ".default="),
+    "na_if": ("x", "y"),
+    "coalesce": (ANY,),
     "factor": ("x", "levels?", "labels?"),
     "relevel": ("x", "ref"),
+    "interaction": (ANY, "sep=", "drop="),
     "cut": ("x", "breaks", "labels?", "include.lowest?", "right?"),
     "scale": ("x", "center?", "scale?"),
     "poly": ("x", "degree?", "raw?"),
     "ns": ("x", "df?", "knots?", "Boundary.knots?"),
+    "bs": ("x", "df?", "knots?", "degree?", "Boundary.knots="),
+    "rcs": ("x", "parms?"),
 }
+FACTOR_FUNCTIONS = ("factor", "as.factor", "relevel", "interaction")
 _INSTEAD = {
     "nrow": "For a parameter per row, use method: saturated.",
     "cbind": "Put the count of events on the left, and name the total in outcome.trials.",
 }
+_PYTHON_NAMES = {"from": "start", ".default": "default"}
 
 
 def bind(call: Call) -> tuple[list[Node], dict[str, Node]]:
@@ -33,14 +51,23 @@ def bind(call: Call) -> tuple[list[Node], dict[str, Node]]:
     signature = SIGNATURES[call.function]
     unnamed = [value for key, value in call.arguments if key is None]
     named = {key: value for key, value in call.arguments if key is not None}
-    if signature is None:
-        if named or not unnamed:
-            raise Refusal(f"in {call}, give {call.function}() one or more values without names.")
-        return unnamed, {}
-    parameters = [name.rstrip("?") for name in signature]
-    named.update(zip([name for name in parameters if name not in named], unnamed, strict=False))
-    required = {name for name in signature if not name.endswith("?")}
-    if len(named) != len(call.arguments) or not required <= set(named) <= set(parameters):
-        usage = ", ".join(f"[{name[:-1]}]" if name[-1] == "?" else name for name in signature)
-        raise Refusal(f"{call} does not match {call.function}({usage}).")
-    return [], {name.lower().replace(".", "_"): value for name, value in named.items()}
+    if ANY not in signature:
+        free = [each.rstrip("?") for each in signature if not each.endswith("=")]
+        named.update(zip([name for name in free if name not in named], unnamed, strict=False))
+        unnamed = []
+    given = {*named, ANY} if unnamed else set(named)
+    required = {each for each in signature if each[-1] not in "?="}
+    allowed = {each.rstrip("?=") for each in signature}
+    if len(named) + len(unnamed) != len(call.arguments) or not required <= given <= allowed:
+        raise _mismatch(call)
+    return unnamed, {
+        _PYTHON_NAMES.get(name, name.lower().replace(".", "_")): value
+        for name, value in named.items()
+    }
+
+
+def _mismatch(call: Call) -> Refusal:
+    name = call.function
+    usage = (f"[{each.rstrip('?')}]" if each[-1] in "?=" else each for each in SIGNATURES[name])
+    hint = f" To compare within each row, use p{name}()." if name in ("min", "max") else ""
+    return Refusal(f"{call} does not match {name}({', '.join(usage)}).{hint}")

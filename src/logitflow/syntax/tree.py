@@ -103,6 +103,10 @@ class Chain(Node):
         )
 
 
+def is_formula(node: Node) -> bool:
+    return isinstance(node, Chain) and node.rest[0][0] == "~"
+
+
 @dataclass(frozen=True)
 class Call(Node):
     spelling: str

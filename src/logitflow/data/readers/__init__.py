@@ -8,8 +8,6 @@ from pathlib import Path
 from logitflow.data.readers.source import Options, Source
 from logitflow.errors import Refusal
 
-_TEXT = (".csv", ".tsv", ".txt")
-
 
 def open_source(path: str | Path, options: Options) -> Source:
     with _readable(path):
@@ -22,26 +20,21 @@ def open_source(path: str | Path, options: Options) -> Source:
 
 def _open(path: Path, options: Options) -> Source:
     suffix = path.suffix.lower()
-    if path.name.lower().removesuffix(".gz").endswith(_TEXT):
-        from logitflow.data.readers.text import open_text
-
-        return open_text(path, options)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         from logitflow.data.readers.sheets import open_sheet
 
         return open_sheet(path, options)
-    if suffix in (".dta", ".sav"):
-        from logitflow.data.readers.frames import open_labelled
+    if suffix in (".dta", ".sav", ".zsav"):
+        from logitflow.data.readers.labelled import open_labelled
 
         return open_labelled(path, options)
     if suffix == ".parquet":
         from logitflow.data.readers.parquet import open_parquet
 
         return open_parquet(path, options)
-    raise Refusal(
-        f"logitflow does not read '{suffix}' files. Save it as .csv, .tsv, .txt, .xlsx, .xls, "
-        ".ods, .dta, .sav or .parquet."
-    )
+    from logitflow.data.readers.text import open_text
+
+    return open_text(path, options)
 
 
 @contextmanager
@@ -52,7 +45,7 @@ def _readable(path: str | Path) -> Iterator[None]:
     except Refusal as refusal:
         raise Refusal(f"{path}: {refusal}") from None
     except MemoryError:
-        raise
+        raise Refusal(f"{path} does not fit in the memory that this job may use.") from None
     except Exception as error:
         raise Refusal(
             f"{path} cannot be read ({error}). Check that it is whole, that its extension "

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 from typing import Any
@@ -11,7 +11,7 @@ import charset_normalizer
 
 from logitflow.data.columns import tidy
 from logitflow.data.interpret import decimal_marks
-from logitflow.data.readers.source import find_header, is_blank
+from logitflow.data.readers.source import Options, find_header, is_blank
 from logitflow.errors import Refusal
 
 _LINES = 500
@@ -21,7 +21,7 @@ _SEPARATORS = "\t;|, "  # of two that fit equally, the earlier is less likely to
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    skip: int  # lines up to and including the header
+    skip: int  # lines before the first row of data
     names: list[str]
     head: list[list[str]]  # the first rows of data
     padded: bool  # spaces stand between a separator and an opening quote
@@ -55,22 +55,27 @@ def split_rows(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def find_layout(head: str, expected: Collection[str]) -> Layout:
+def find_layout(head: str, options: Options) -> Layout:
     lines = io.StringIO(head.lstrip("\ufeff"), newline=None).readlines()[:_LINES]
-    return max((_try(lines, each, expected) for each in _SEPARATORS), key=lambda pair: pair[0])[1]
+    return max((_try(lines, each, options) for each in _SEPARATORS), key=lambda pair: pair[0])[1]
 
 
-def _try(lines: list[str], separator: str, expected: Collection[str]) -> tuple[tuple, Layout]:
+def _try(lines: list[str], separator: str, options: Options) -> tuple[tuple, Layout]:
     """The layout under one separator, after a rank of how well it fits."""
     reader = split_rows(lines, separator)
     numbered = [(row, reader.line_num) for row in reader]
     rows = [row for row, _ in numbered]
-    at, named = find_header(rows, expected)
+    at, named = find_header(rows, options.expected)
     names = [tidy(cell) for cell in rows[at]]
-    body = [row for row in rows[at + 1 :] if not is_blank(row)]
+    filled = [(row, line) for row, line in numbered[at + 1 :] if not is_blank(row)]
+    skipped = options.rows_to_skip([row for row, _ in filled])
+    skip = [numbered[at], *filled[:skipped]][-1][1]
+    body = [row for row, _ in filled[skipped:]]
     if body and all(len(row) == len(names) + 1 for row in body) and len(names) > 1:
         trailing = not any(row[-1].strip() for row in body)
-        if not trailing and len({row[0] for row in body}) == len(body) and '"' in lines[at]:
+        # Among bare commas, the further value is as likely to be a decimal's second half.
+        certain = separator != "," or '"' in lines[at]
+        if not trailing and len({row[0] for row in body}) == len(body) and certain:
             names = ["", *names]  # R's write.table gives its row names no heading
         names += [""] * trailing
     elif body and not names[-1] and all(len(row) == len(names) - 1 for row in body):
@@ -78,4 +83,4 @@ def _try(lines: list[str], separator: str, expected: Collection[str]) -> tuple[t
     regular = sum(len(row) == len(names) for row in body) / max(len(body), 1)
     padded = any(f'{separator} "' in line or line.startswith(' "') for line in lines)
     rank = (named, len(names) > 1 and regular > 0.5, regular)
-    return rank, Layout(separator, numbered[at][1], names, body, padded)
+    return rank, Layout(separator, skip, names, body, padded)

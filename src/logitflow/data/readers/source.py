@@ -3,11 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+import numpy as np
+
+from logitflow import limits
 from logitflow.data.columns import Column, fold, tidy
+from logitflow.data.interpret import MISSING, read_numbers
+from logitflow.data.labels import Labels
+from logitflow.data.times import looks_like_date
 from logitflow.errors import Refusal
 
 HEADER_SEARCH = 100  # rows
+_MOST_CAPTIONS = 6
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,12 @@ class Options:
     decimal: str | None = None
     expected: Collection[str] = ()  # column names, which tell the header from a title
     keep_empty: bool = False  # rows, so that each keeps its place
+    skip_rows: int = 0
+    training: bool = True
+
+    def rows_to_skip(self, rows: Sequence[Sequence[str]]) -> int:
+        """`skip_rows` describes the training file. Another loses only rows that are not data."""
+        return self.skip_rows if self.training else min(self.skip_rows, count_captions(rows))
 
 
 @dataclass(frozen=True)
@@ -28,7 +42,8 @@ class Source:
     # Only for formats that do not tell text from numbers: everything as text, so 007 stays 007.
     read_as_typed: Callable[[list[int]], list[Column]] | None = None
     labels: dict[str, str] = field(default_factory=dict)
-    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
+    value_labels: dict[str, Labels] = field(default_factory=dict)
+    captions: int = 0  # first rows that seem to be questions or units
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int]:
@@ -52,11 +67,25 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
     return best, ranks[best][0]
 
 
-def spell_cell(cell: object) -> str:
-    """A typed cell, as a text file would have it."""
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return str(cell).removesuffix(".0" if isinstance(cell, float) else " 00:00:00")
+def count_captions(rows: Sequence[Sequence[str]]) -> int:
+    """How many of the first rows seem to hold questions or units: they have no number, and no
+    value that comes again in its column."""
+    for count, row in enumerate(rows[:_MOST_CAPTIONS]):
+        words = {at: cell.strip() for at, cell in enumerate(row) if cell.strip() not in MISSING}
+        texts = list(words.values())
+        numeric = not np.isnan([read_numbers(texts, mark) for mark in ("point", "comma")]).all()
+        later = (each[at : at + 1] == [row[at]] for at in words for each in rows[count + 1 :])
+        if not words or numeric or any(map(looks_like_date, texts)) or any(later):
+            return count
+    return 0
+
+
+def check_expansion(path: Path, size: int) -> None:
+    if size > max(limits.EXPANSION * path.stat().st_size, limits.ANY_EXPANSION):
+        raise Refusal(
+            f"it expands to over {limits.EXPANSION} times its size, which is the limit for a "
+            "compressed file. If it really holds so much data, give it as a plain CSV file."
+        )
 
 
 def is_blank(row: Sequence[str]) -> bool:

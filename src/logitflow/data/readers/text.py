@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -19,27 +20,42 @@ from logitflow.data.arrow import from_arrow, indices
 from logitflow.data.columns import Categories, Column, is_missing
 from logitflow.data.interpret import MISSING, is_long_code, read_numbers
 from logitflow.data.readers.layout import Layout, encoding_of, find_layout, split_rows
-from logitflow.data.readers.source import Options, Source, check_last_row, is_blank, is_note
+from logitflow.data.readers.source import (
+    Options,
+    Source,
+    check_expansion,
+    check_last_row,
+    count_captions,
+    is_blank,
+    is_note,
+)
+from logitflow.data.stored import has_long_codes
 from logitflow.errors import Refusal
 from logitflow.stats.arrays import Array
 
 _CHUNK = 2**20
+_SUFFIXES = (".csv", ".tsv", ".txt", ".gz")
 _BYTES = pa.dictionary(pa.int32(), pa.binary())
 
 
 def open_text(path: Path, options: Options) -> Source:
     with pa.input_stream(path) as stream:
         head = stream.read(_CHUNK)
-    if len(head) == _CHUNK and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if path.suffix.lower() not in _SUFFIXES and b"\0" in head[:4096] and not wide:
+        raise Refusal(
+            f"logitflow does not read this kind of '{path.suffix}' file. Save it as delimited "
+            "text, .xlsx, .xls, .ods, .dta, .sav or .parquet."
+        )
+    if len(head) == _CHUNK and not wide:
         head = head[: head.rfind(b"\n") + 1] or head  # not in the middle of a character
     encoding = codecs.lookup(options.encoding or encoding_of(head)).name
-    layout = find_layout(head.decode(encoding, "replace"), options.expected)
+    layout = find_layout(head.decode(encoding, "replace"), options)
     decimal, point_is_usual = (options.decimal, True) if options.decimal else layout.decimal()
     parsed_as = decimal or ("point" if point_is_usual else None)
     file = _File(path, encoding, layout, parsed_as, options.keep_empty)
-    return Source(
-        layout.names, file.read, decimal, point_is_usual, replace(file, decimal=None).read
-    )
+    as_typed, captions = replace(file, decimal=None).read, count_captions(layout.head)
+    return Source(layout.names, file.read, decimal, point_is_usual, as_typed, captions=captions)
 
 
 class _Irregular(Exception):
@@ -56,7 +72,11 @@ class _File:
     tidied: bytes | None = None
 
     def read(self, wanted: list[int]) -> list[Column]:
-        columns = self._columns(wanted, set(filter(self._looks_numeric, wanted)))
+        numeric = set(filter(self._looks_numeric, wanted))
+        columns = self._columns(wanted, numeric)
+        for at, column in enumerate(columns):  # an identifier that grew long after the first rows
+            if not isinstance(column, Categories) and has_long_codes(column):
+                columns[at] = self._columns([wanted[at]], set())[0]
         width = len(self.layout.names)
         empty = _empty_rows(columns, MISSING)
         if empty.any() and width > 1:  # the other columns tell whether such a row is blank
@@ -110,7 +130,7 @@ class _File:
             pyarrow.csv.ConvertOptions(
                 include_columns=[str(index) for index in wanted],
                 column_types={str(i): pa.float64() if i in numeric else _BYTES for i in wanted},
-                null_values=MISSING,
+                null_values=list(MISSING),
                 decimal_point="," if self.decimal == "comma" else ".",
             ),
         )
@@ -122,13 +142,14 @@ class _File:
     def _survey(self) -> tuple[int, bool]:
         """The number of lines, and whether any has a quote."""
         layout = self.layout
-        if layout.separator == " " or layout.padded or not "a".encode(self.encoding).isascii():
-            raise _Irregular
-        lines, quotes, tail = 0, False, b""
+        size, lines, quotes, tail = 0, 0, False, b""
         with pa.input_stream(self.path) as stream:
             while chunk := stream.read(_CHUNK):
+                check_expansion(self.path, size := size + len(chunk))
                 lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
                 quotes, tail = quotes or b'"' in chunk, (tail + chunk[-8192:])[-8192:]
+        if layout.separator == " " or layout.padded or not "a".encode(self.encoding).isascii():
+            raise _Irregular
         ending = tail.decode(self.encoding, "replace").splitlines()
         rows = [row for row in split_rows(ending, layout.separator) if not is_blank(row)]
         if not rows or is_note(rows[-1], len(layout.names)):
@@ -200,7 +221,7 @@ def _decoded(array: Any) -> Column:
     return Categories.of(indices(array), (word.decode(encoding) for word in words), "text")
 
 
-def _empty_rows(columns: list[Column], words: tuple[str, ...]) -> Array:
+def _empty_rows(columns: list[Column], words: Collection[str]) -> Array:
     empty = np.ones(len(columns[0]), bool)
     for column in columns:
         if not empty.any():

@@ -1,0 +1,123 @@
+"""Which columns are derived from which, so that an effect can move them together."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from logitflow.data.columns import Categories, Column, Frame
+from logitflow.data.evaluate import Scope
+from logitflow.data.recipe import Recipe
+from logitflow.syntax.parser import parse
+from logitflow.syntax.tree import Name, Node
+from logitflow.syntax.uses import uses
+
+
+@dataclass(frozen=True)
+class Lineage:
+    recipe: Recipe
+    words: Mapping[str, list[str]] = field(default_factory=dict)  # see Value.words
+
+    @cached_property
+    def steps(self) -> dict[str, Node]:
+        """Those that can be replayed, as one that reads a column overwritten later cannot."""
+        names = list(self.recipe.derive)
+        nodes = {name: parse(text) for name, text in self.recipe.derive.items()}
+        return {
+            name: node
+            for at, (name, node) in enumerate(nodes.items())
+            if set(node.columns()).isdisjoint(names[at:])
+        }
+
+    @cached_property
+    def _ancestors(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, node in self.steps.items():
+            parents = node.columns()
+            older = (each for parent in parents for each in found.get(parent, ()))
+            found[name] = list(dict.fromkeys([*parents, *older]))
+        return found
+
+    def ancestors(self, name: str) -> list[str]:
+        """The nearest first."""
+        return self._ancestors.get(name, [])
+
+    def sources(self, columns: Collection[str]) -> list[str]:
+        """What it takes to recompute those of `columns` that are related to another of them."""
+        families = {name: {name, *self.ancestors(name)} for name in columns} if self.steps else {}
+        related = [
+            name
+            for name in self.steps
+            if name in families
+            and any(other != name and families[name] & each for other, each in families.items())
+        ]
+        return list(dict.fromkeys(each for name in related for each in self.ancestors(name)))
+
+    def followers(self, columns: list[str], frame: Frame) -> dict[str, list[str]]:
+        """A model's variables, each with the derived columns that move when it does.
+
+        A column that another is derived from leads it. Two curves of one column, such as a centred
+        age and its square, are led by that column even if the model lacks it.
+        """
+        if not set(self.sources(columns)) <= set(frame):
+            return {name: [] for name in columns}
+        leaders = self._eldest(columns)
+        for name in list(leaders):
+            for ancestor in self.ancestors(name):
+                kin = {each for each in leaders if self._is_function_of(each, ancestor)}
+                curved = kin & self.smooth(ancestor, self.steps)
+                if name in kin and len(kin) > 1 and curved and _is_numeric(frame.get(ancestor)):
+                    leaders.insert(leaders.index(name), ancestor)
+                    leaders = self._eldest(leaders)
+                    break
+        needed = {each for name in columns for each in (name, *self.ancestors(name))}
+        return {
+            leader: [
+                each for each in self.steps if each in needed and leader in self.ancestors(each)
+            ]
+            for leader in leaders
+        }
+
+    def smooth(self, leader: str, followers: Iterable[str]) -> set[str]:
+        """The leader, and the followers that have a slope in it."""
+        found = {leader}
+        for name in followers:
+            if any(isinstance(use, Name) for use in uses(self.steps[name], found)):
+                found.add(name)
+        return found
+
+    def recompute(
+        self, frame: Frame, followers: Iterable[str], rows: int, held: Frame | None = None
+    ) -> Frame:
+        """`frame`, with the followers derived again. With `held`, steps do not move."""
+        frame = dict(frame)
+        for name in followers:
+            node = self.steps[name]
+            moved, unmoved = (
+                {each: self._undeclared(each, side[each]) for each in node.columns()}
+                for side in (frame, held or frame)
+            )
+            memory, labels = self.recipe.memory_of(name), self.recipe.value_labels
+            scope = Scope(moved, rows, memory, None, held and unmoved, labels, self.words)
+            frame[name] = scope.column(node)
+        return frame
+
+    def _eldest(self, names: list[str]) -> list[str]:
+        return [name for name in names if not any(each in names for each in self.ancestors(name))]
+
+    def _is_function_of(self, name: str, ancestor: str) -> bool:
+        parents = self.steps[name].columns() if name in self.steps else []
+        return bool(parents) and all(
+            each == ancestor or self._is_function_of(each, ancestor) for each in parents
+        )
+
+    def _undeclared(self, name: str, column: Column) -> Column:
+        """`derive` runs before `levels`, and so saw codes where the sample has a factor."""
+        if isinstance(column, Categories) and self.recipe.declares(name):
+            return column if np.isnan(column.numbers).any() else replace(column, kind="labelled")
+        return column
+
+
+def _is_numeric(column: Column | None) -> bool:
+    return isinstance(column, np.ndarray) and not np.isnan(column).any()

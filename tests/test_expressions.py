@@ -1,0 +1,204 @@
+"""The everyday functions beside R's, and the recodes in which R would mislead."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import DATA, NEW, ROOT, close
+
+import logitflow as lf
+from logitflow.analysis.effects import effect_curves, marginal_effects
+from logitflow.analysis.variables import variables
+from logitflow.data.cleaning import clean
+from logitflow.data.columns import Categories
+from logitflow.data.evaluate import Scope
+from logitflow.data.readers.frames import open_frame
+from logitflow.data.recipe import Recipe
+from logitflow.data.sample import Roles
+from logitflow.data.values import Value
+from logitflow.design.design import Design
+from logitflow.model.cells import Spec
+from logitflow.model.fitting import fit_model
+from logitflow.syntax.formula import Usage
+from logitflow.syntax.parser import parse
+
+R = json.loads((ROOT / "tests/reference/functions.json").read_text(encoding="utf-8"))
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def frame_of(data):
+    return Recipe().load(open_frame(data), list(data.columns)).frame
+
+
+def study(formula, data=DATA, roles=None, **recipe):
+    roles = Roles("y", **roles or {})
+    sample = clean(open_frame(data), Recipe(**recipe), roles, Usage.of([formula]))
+    return fit_model(sample, Spec(formula))
+
+
+def derived(text, **columns):
+    data = pd.DataFrame(columns)
+    column = (
+        Recipe(derive={"new": text}).load(open_frame(data), ["new"], training=True).frame["new"]
+    )
+    if isinstance(column, Categories):
+        return [column.levels[code] if code >= 0 else None for code in column.codes]
+    return [None if np.isnan(value) else value for value in column]
+
+
+@pytest.mark.parametrize("case", R["values"], ids=lambda case: case["text"])
+def test_function(case):
+    ours = Value(Scope(frame_of(DATA), len(DATA)).column(parse(case["text"])), "").numbers
+    np.testing.assert_allclose(ours, np.array(case["values"], float), 1e-12, 1e-12)
+
+
+@pytest.mark.parametrize("case", R["matrices"], ids=lambda case: case["right"])
+def test_spline(case):
+    rows = case["rows"]
+    design, x, _ = Design.learn(f"y ~ {case['right']}", [], Scope(frame_of(DATA[:rows]), rows))
+    assert design.names == case["names"]
+    close(x.cross(np.arange(1.0, rows + 1)), case["sums"], atol=1e-7)
+    again, _ = design.matrix(design.conform(frame_of(NEW)), len(NEW))
+    close(again.times(np.sqrt(np.arange(1, x.width + 1))), case["replayed"])
+
+
+def test_levels_sort_as_in_r():
+    assert list(frame_of(pd.DataFrame({"w": R["levels"][::-1]}))["w"].levels) == R["levels"]
+
+
+def test_a_dot_crosses():
+    crossed = lf.fit("y ~ .^2", DATA[["y", "x", "z", "b"]]).coefficients
+    assert crossed.equals(lf.fit("y ~ (x + z + b)^2", DATA).coefficients)
+
+
+def test_a_recode_keeps_no_answer_missing():
+    school = ["low", "high", None]
+    assert derived("s %in% c('low')", s=school) == ["TRUE", "FALSE", None]
+    assert derived("s %in% c('low', NA)", s=school) == ["TRUE", "FALSE", "TRUE"]
+    for rest in ("TRUE ~ 'b'", ".default = 'b'"):
+        assert derived(f"case_when(s == 'low' ~ 'a', {rest})", s=school) == ["a", "b", None]
+    data = DATA.assign(a=DATA["a"].mask(DATA["k"] == 0))
+    kept = study("y ~ x", data, filter="!(a %in% c('low'))").model.summary.n
+    assert kept == (data["a"] != "low").sum()
+
+
+@pytest.mark.parametrize(
+    ("formula", "recipe"),
+    [
+        ("y ~ x", {"filter": "a != 'tpo'"}),
+        ("y ~ d", {"derive": {"d": "a %in% c('low', 'tpo')"}}),
+        ("y ~ d", {"derive": {"d": "na_if(a, 'tpo')"}}),
+        ("y ~ I(a == 'tpo')", {}),
+        ("y ~ I('tpo' == factor(a))", {}),
+    ],
+)
+def test_a_misspelt_level_is_refused(formula, recipe):
+    with pytest.raises(lf.Refusal, match=r"never 'tpo'. Did you mean 'top'"):
+        study(formula, **recipe)
+
+
+def test_a_level_that_is_listed_or_dropped_or_absent_from_new_rows_is_not_misspelt():
+    listed = {"a": ["low", "Mid", "top", "vast"]}
+    assert study("y ~ x", filter="a != 'vast'", levels=listed).model.summary.n == len(DATA)
+    model = study("y ~ I(a %in% c('low', 'top'))", filter="a != 'top'").model
+    predicted = model.predict(open_frame(pd.DataFrame({"a": ["Mid"]})))["estimate"]
+    close(predicted, DATA.query("a == 'Mid'")["y"].mean())
+
+
+def test_summaries_are_learnt_once_and_count_frequency_weights():
+    roles, derive = {"weights": "f", "weight_kind": "frequency"}, {"c": "z - median(z)"}
+    formula, repeated = "y ~ c + I(x > mean(x))", DATA.loc[DATA.index.repeat(DATA["f"])]
+    model = study(formula, roles=roles, derive=derive).model
+    by_hand = lf.fit(
+        f"y ~ I(z - {repeated['z'].median()}) + I(x > {repeated['x'].mean()})", repeated
+    )
+    close(model.fit.estimate, by_hand.coefficients["estimate"])
+    close(model.predict(open_frame(NEW))["estimate"], by_hand.predict(NEW))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("max(x, 0)", r"pmax\(\)"),
+        ("case_when(x > 0, 1)", "condition ~ value"),
+        ("quantile(x, 2)", "between 0 and 1"),
+        ("x %in% seq(1, 5, -1)", "must reach its end"),
+    ],
+)
+def test_refusals(text, message):
+    with pytest.raises(lf.Refusal, match=message):
+        derived(text, x=[1, 2])
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["2024-02-01", "2024-03-13"],
+        ["01/02/2024", "13/03/2024"],
+        ["2/1/2024", "3/13/2024"],
+        ["1.2.2024", "13.3.2024"],
+        ["01feb2024", "13mar2024"],
+        ["Feb 1, 2024", "March 13, 2024"],
+        ["1 de febrero de 2024", "13-Mar-2024"],
+        ["2024-02-01T00:00:00+01:00", "2024/03/13 12:00 AM"],
+    ],
+)
+def test_spellings_of_dates(texts):
+    assert derived("d - '2024-01-31'", d=texts) == [1, 42]
+    assert derived("d >= '2024-03-01'", d=texts) == ["FALSE", "TRUE"]
+    assert derived("year(d + 300) * 100 + month(d)", d=texts) == [202402, 202503]
+
+
+def test_dates_are_never_guessed():
+    texts = ["01/02/2024", "03/04/2024"]
+    with pytest.raises(lf.Refusal, match=r"'01/02/2024' does not tell.*as.Date"):
+        derived("d > '2024-01-15'", d=texts)
+    assert derived("as.Date(d, '%m/%d/%Y')", d=texts) == ["2024-01-02", "2024-03-04"]
+    with pytest.raises(lf.Refusal, match="'soon' is not a date"):
+        derived("d - min(d)", d=["2024-01-01", "soon"])
+    days = ["2024-01-03", None, "2024-01-01"]
+    assert derived("coalesce(d, max(d)) - min(d)", d=days) == [2, 2, 0]
+
+
+def test_times_are_compared_as_times():
+    assert derived("t > '9:30'", t=["10:00", "08:15:00", "26:00"]) == ["TRUE", "FALSE", "TRUE"]
+    with pytest.raises(lf.Refusal, match="holds times"):
+        derived("t > 3", t=["10:00", "26:00"])
+
+
+@pytest.mark.parametrize(
+    ("formula", "recipe", "same_as"),
+    [
+        ("z + z2 + b", {"derive": {"z2": "z^2"}}, "z + I(z^2) + b"),
+        ("z + high", {"derive": {"high": "z > 5"}}, "z + I(z > 5)"),
+        ("z + z3", {"derive": {"z2": "z^2", "z3": "z2 * z"}}, "z + I(z^3)"),
+        ("z + zx", {"derive": {"zx": "z * x"}}, "z + I(z * x)"),
+        ("a + x + ax", {"derive": {"ax": "x * (a == 'top')"}}, "a + x + I(x * (a == 'top'))"),
+        ("c + s", {"derive": {"c": "z - mean(z)", "s": "z^2"}}, "z + I(z^2)"),
+        (
+            "k + x + kx",
+            {"derive": {"kx": "k * x"}, "levels": {"k": ["0", "1", "2", "3"]}},
+            "factor(k) + x + I(k * x)",
+        ),
+    ],
+)
+def test_derived_columns_move_with_their_source(formula, recipe, same_as):
+    ours, theirs = study(f"y ~ {formula}", **recipe), study(f"y ~ {same_as}")
+    for table in (marginal_effects, effect_curves):
+        one, other = (
+            pd.DataFrame(table(each, variables(each.cells), 0.95)) for each in (ours, theirs)
+        )
+        other = other[other["variable"].isin(one["variable"])]
+        assert not set(one["variable"]) & set(recipe["derive"])
+        close(one[["estimate", "conf_low"]], other[["estimate", "conf_low"]], 1e-5)
+
+
+def test_rounding_leaves_a_slope():
+    rounded = lf.fit("y ~ floor(m / 10)", DATA).marginal_effects()
+    tens = lf.fit("y ~ m", DATA.assign(m=DATA["m"] // 10)).marginal_effects()
+    close(rounded["estimate"], tens["estimate"] / 10)
+    named = lf.fit(
+        "y ~ risk_factor + cut(risk_factor, 2)", DATA.rename(columns={"z": "risk_factor"})
+    )
+    assert list(named.marginal_effects()["contrast"]) == ["slope"]
