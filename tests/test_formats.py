@@ -207,7 +207,7 @@ def test_a_stata_float_is_the_decimal_typed(tmp_path):
 def test_categoricals_keep_their_order_and_stay_categories(tmp_path):
     ward = pa.DictionaryArray.from_arrays([0, 1, 1, 0, 1], ["z", "a"])
     arrow = pa.table({"y": [0, 1, 0, 1, 1], "ward": ward})
-    for data in (arrow.to_pandas(types_mapper=pd.ArrowDtype), arrow.to_pandas()):
+    for data in (arrow, arrow.to_pandas(types_mapper=pd.ArrowDtype), arrow.to_pandas()):
         assert list(lf.fit("y ~ ward", data).coefficients["term"]) == ["(Intercept)", "warda"]
     DATA[["y", "k"]].astype({"k": "category"}).to_parquet(path := tmp_path / "d.parquet")
     assert read(path, "y ~ .").frame["k"].levels == ("0", "1", "2", "3")

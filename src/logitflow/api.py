@@ -65,11 +65,11 @@ class Model:
 
     def predict(self, data: pd.DataFrame) -> pd.Series:
         """On the response scale, one value per row; NaN where a predictor is missing."""
-        return pd.Series(self._model.predict(open_frame(data))["estimate"], data.index)
+        return pd.Series(self._model.predict(open_frame(data))["estimate"], _index(data))
 
     def predict_interval(self, data: pd.DataFrame) -> pd.DataFrame:
         """The prediction with its confidence limits."""
-        return pd.DataFrame(self._model.predict(open_frame(data), self._model.level), data.index)
+        return pd.DataFrame(self._model.predict(open_frame(data), self._model.level), _index(data))
 
     def bootstrap(self, replicates: int, seed: int = 1) -> pd.DataFrame:
         """A row per replicate and a column per term, resampled as the design requires."""
@@ -155,13 +155,17 @@ def fit(
     roles = Roles(column, family, event, trials, weights, weight_kind, cluster, strata)
     with quiet_blas(len(data)):
         sample = _known_by_label(
-            clean(open_frame(data), Recipe(), roles, Usage.of([formula])), data.index
+            clean(open_frame(data), Recipe(), roles, Usage.of([formula])), _index(data)
         )
         spec = Spec(formula, link, method, robust=covariance == "robust")
         fitted = fit_model(sample, spec, inference.level, inference.intervals)
     for message in summary.warnings(fitted.model):
         warnings.warn(message, stacklevel=2)
     return Model(fitted.model, fitted)
+
+
+def _index(data: Any) -> pd.Index:
+    return data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(len(data))
 
 
 def _known_by_label(sample: Sample, index: pd.Index) -> Sample:

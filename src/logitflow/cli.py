@@ -34,6 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
     command.add_argument("--outcome", help="the outcome's column")
     command.add_argument("--event", help="the value that is the event, unless the outcome is 0/1")
     command.add_argument("--sheet", help="the sheet to read, where several hold data")
+    command.add_argument("--skip-rows", type=int, help="rows under the header that are not data")
     command.add_argument("--encoding", help="needed only beyond UTF-8, UTF-16 and Windows-1252")
     given = parser.parse_args(arguments)
     if bool(given.data) != bool(given.outcome) or (given.event and not given.data):
@@ -42,7 +43,8 @@ def main(arguments: list[str] | None = None) -> None:
         _write(given.folder, _contents(given))
     except (Refusal, OSError) as refusal:
         message = str(refusal).replace("outcome.event", "--event")
-        sys.exit(f"logitflow: {message.replace('data.sheet', '--sheet')}")
+        message = message.replace("data.sheet", "--sheet").replace("data.skip_rows:", "--skip-rows")
+        sys.exit(f"logitflow: {message}")
     print(
         f"Wrote {given.folder / 'config/config.yaml'}. Edit it, then run `snakemake` in "
         f"{given.folder}."
@@ -66,7 +68,8 @@ def _contents(given: argparse.Namespace) -> dict[str, str | Path]:
             place = str(given.data.resolve().relative_to(given.folder.resolve()))
         else:
             files[place := f"data/raw/{given.data.name}"] = given.data
-        options = {key: getattr(given, key) for key in ("sheet", "encoding") if getattr(given, key)}
+        keys = ("sheet", "skip_rows", "encoding")
+        options = {key: getattr(given, key) for key in keys if getattr(given, key)}
         files["config/config.yaml"] = starter_config(
             given.data, place, given.outcome, given.event, options
         )

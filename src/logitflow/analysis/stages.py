@@ -125,6 +125,7 @@ def explain(
         bundle["pictures"].append(
             {
                 "model": name,
+                "followers": {each.name: each.followers for each in found if each.followers},
                 "exposures": [each.name for each in found if each.exposure],
                 "too_many_levels": [
                     each.name for each in found if len(each.labels) > effects.MOST_LEVELS

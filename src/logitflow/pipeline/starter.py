@@ -11,6 +11,7 @@ import numpy as np
 from logitflow.data.cleaning import clean
 from logitflow.data.columns import Categories, Column, as_categories, find_column, is_missing
 from logitflow.data.interpret import check_text, interpret
+from logitflow.data.labels import Labels, doubtful_codes
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
@@ -39,7 +40,7 @@ def starter_config(
     chosen, complete, room = list[str](), ~is_missing(y), max(size / 10, 1)
     for name, column in columns.items():
         rows = complete & ~is_missing(column)
-        cost = _parameters(name, column[rows])
+        cost = _parameters(name, column[rows], source.value_labels.get(name, {}))
         if (
             0 < cost <= room
             and rows.sum() >= (1 - _MOST_MISSING) * len(sample)
@@ -54,7 +55,7 @@ def starter_config(
         f"title: {_yaml(file.name.partition('.')[0])}",
         "data:",
         f"  path: {_yaml(place)}",
-        *(f"  {key}: {_yaml(value)}" for key, value in options.items()),
+        *(f"  {key}: {_yaml(str(value))}" for key, value in options.items()),
         "  # missing: {income: [-99]}",
         "  # derive: {older: age >= 65}",
         "  # filter: age >= 18",
@@ -112,12 +113,15 @@ def _family(y: Column) -> str:
     return "poisson" if values[0] == 0 and not (values % 1).any() else "gaussian"
 
 
-def _parameters(name: str, column: Column) -> int:
+def _parameters(name: str, column: Column, labels: Labels) -> int:
     """How many the column would cost; 0 if it is no safe first predictor."""
     if _IDENTIFIER.search(name) or "`" in name or not len(column):
         return 0
     if not isinstance(column, Categories):
-        if not np.isfinite(column).all():
+        if (
+            not np.isfinite(column).all()
+            or np.isin(column, list(doubtful_codes(column, labels))).any()
+        ):
             return 0
         counts_rows = not (column % 1).any() and len(np.unique(column)) == len(column)
         return int(np.ptp(column) > 0 and not counts_rows)

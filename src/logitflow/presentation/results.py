@@ -153,7 +153,8 @@ class Results:
             return name
         if "poly(" in part["component"]:
             return self.language("{name}, degree {number}", name=name, number=part["suffix"])
-        return self.language("{name}, spline {number}", name=name, number=part["suffix"])
+        number = part["suffix"] if part["suffix"].isdigit() else part["suffix"].count("'") + 1
+        return self.language("{name}, spline {number}", name=name, number=number)
 
     def _spell(self, node: Node) -> str:
         match node:
@@ -167,6 +168,8 @@ class Results:
                 "cut",
                 "poly",
                 "ns",
+                "bs",
+                "rcs",
             ):
                 return self._spell(node.children[0])
             case Chain(base, (("^", Literal(float(power))),)) if power in _POWERS:

@@ -146,6 +146,8 @@ def _inflated(results: Results, model: str) -> list[str]:
     """A variable's powers and interactions are collinear by construction, and harmlessly."""
     rows = results.rows("variance_inflation", model=model)
     uses = [column for row in rows for column in parse(row["term"]).columns()]
+    for name, followers in results.row("pictures", model=model)["followers"].items():
+        uses += [name, *followers]
     high = [row["term"] for row in rows if row["adjusted"] > _INFLATION]
     return [
         term for term in high if all(uses.count(column) == 1 for column in parse(term).columns())

@@ -131,6 +131,8 @@ def _effect(results: Results, model: str, row: Row) -> str:
 def _ratio(results: Results, model: str, effect: Row) -> str:
     """The same effect as a ratio, where one coefficient holds all of it."""
     name, variable = results.ratio_name(model), Name(effect["variable"])
+    if variable.name in results.row("pictures", model=model)["followers"]:
+        return ""
     terms = zip(
         results.rows("coefficients", model=model), results.models[model]["parts"], strict=True
     )
