@@ -205,6 +205,7 @@ def test_values(file, values, recipe, expected):
         (["19", "2O", "21"], {}, "text among its numbers: '2O'"),
         (["Male", "male", "female"], {}, "both 'male' and 'Male'"),
         (["Male", "male", "female"], {"filter": "x == 'male'"}, "both 'male' and 'Male'"),
+        (["west", "west.", "east"], {}, "both 'west' and 'west.'"),
         (["a", "b", "c"], {"levels": {"x": ["a", "b"]}}, "'c', which its levels do not list"),
         ([f"0{day}/02/2024" for day in range(1, 9)], {}, "holds dates"),
         ([f"${amount}.50" for amount in range(8)], {}, "with a unit"),

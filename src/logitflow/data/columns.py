@@ -216,12 +216,13 @@ def to_number(text: str | float) -> float:
 
 def tidy(text: str) -> str:
     """Without stray spaces, and with accents composed one way."""
-    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b"))
+    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b\0"))
 
 
 def fold(text: str) -> str:
     """What two spellings of one word have in common."""
-    return " ".join(tidy(text).casefold().split())
+    plain = unicodedata.normalize("NFKC", tidy(text)).casefold()
+    return " ".join(plain.split()).rstrip(".") or plain
 
 
 def find_column(name: str, names: Sequence[str]) -> int:

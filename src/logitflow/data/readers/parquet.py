@@ -40,7 +40,8 @@ def read_column(file: Any, name: str) -> Column:
 
 
 def _categorical(file: Any) -> set[str]:
-    """Arrow reads categories of numbers back as plain numbers, but its stored schema tells."""
+    """Categories of numbers come back as plain numbers, though the stored schema tells. Their
+    order is not in the file, so they ascend."""
     if not (stored := (file.metadata.metadata or {}).get(b"ARROW:schema")):
         return set()
     schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored)))
