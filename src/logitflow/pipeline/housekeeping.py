@@ -14,7 +14,7 @@ from logitflow.pipeline.plan import Plan
 from logitflow.pipeline.provenance import Keys, Origin, Provenance, kept_message
 from logitflow.pipeline.settings import keys_naming
 
-NOTHING_RAN = "Nothing was run. Any results on disk come from an earlier config."
+NOTHING_RAN = "Nothing was run. Any results on disk come from another run."
 _SCRATCH = ("work", "logs")  # of no use once out of date
 _MOST_NAMED = 10
 
