@@ -1,5 +1,8 @@
 """How often 95% intervals hold the truth, by simulation; and what the jackknife costs."""
 
+import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +10,7 @@ import pandas as pd
 from scipy.special import expit, ndtr
 
 import logitflow as lf
-from benchmarks.timing import best_of, heading, line, seconds
+from benchmarks.timing import heading, line, seconds
 
 STUDIES = 2_000
 FORMULA = "y ~ x + treated + area"
@@ -96,9 +99,12 @@ def time_jackknife(rows: int, count: int, levels: int) -> None:
         random.integers(levels or 1, size=rows),
         np.arange(rows) % count,
     )
-    plain = best_of(lambda: lf.fit(formula, data), 3)[0]
-    clustered = best_of(lambda: lf.fit(formula, data, cluster="cluster"), 3)[0]
-    line(f"{rows:,}", f"{count:,}", f"{levels:,}", seconds(plain), seconds(clustered))
+
+    def cpu_time(cluster: str | None) -> str:
+        work = partial(lf.fit, formula, data, cluster=cluster)
+        return seconds(min(timeit.repeat(work, timer=time.process_time, repeat=2, number=1)))
+
+    line(f"{rows:,}", f"{count:,}", f"{levels:,}", cpu_time(None), cpu_time("cluster"))
 
 
 def jackknife() -> None:

@@ -53,7 +53,7 @@ def test_roc(default_study):
 
 
 def test_validation_is_on(default_study):
-    assert set(default_study.table("resampling")["total"]) == {10, 2000}
+    assert set(default_study.table("resampling")["total"]) == {10 * 23, 2000}  # 23 repeats
     null = default_study.table("performance", model="null", metric="auc")
     assert list(null["estimate"]) == [0.5, 0.5, 0.5]
     corrected = default_study.row(

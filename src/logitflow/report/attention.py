@@ -42,7 +42,7 @@ def _of_the_data(results: Results) -> Iterator[str]:
     if any(isnan(row["p_value"]) for row in results.nested_tests.values()):
         yield _(
             "Some nested models could not be tested: robust tests need more clusters than "
-            "terms, and finite estimates."
+            "terms, and finite estimates that have errors."
         )
     if unknown := [
         name for name in results.study["data"]["labels"] if name not in results.account["columns"]
