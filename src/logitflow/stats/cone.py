@@ -56,9 +56,20 @@ class Cone:
         for index in range(len(forms)):
             if unknown[index]:
                 # A direction that reverses one sign usually settles many others too.
-                unknown &= forms @ self._furthest(-forms[index]) >= -_POSITIVE
+                unknown &= forms @ self._against(forms[index]) >= -_POSITIVE
                 kept[index] = unknown[index]
         return kept
+
+    def _against(self, form: Array) -> Array:
+        """A point at which the form is negative, if there is one."""
+        if np.count_nonzero(self.constraints) < self.constraints.size / 50:
+            return self._furthest(-form)
+        from scipy.optimize import nnls
+
+        # By Farkas's lemma the form is a non-negative sum of constraints, or else the nearest
+        # such sum misses it by a point of the cone. On dense cones that is far quicker to find.
+        weights, distance = nnls(self.constraints.T, form, maxiter=100 * len(self.constraints))
+        return (weights @ self.constraints - form) / distance if distance > _POSITIVE else 0 * form
 
     def _is_constraint(self, forms: Array) -> Array:
         lengths = np.maximum(np.linalg.norm(self.constraints, axis=1), 1)
