@@ -1,9 +1,9 @@
-"""python -m benchmarks [library] [studies] [scale] [width] [coverage]   Prints Markdown tables."""
+"""python -m benchmarks [PART ...]   Prints Markdown tables, by default for all of PARTS."""
 
 import sys
 import warnings
 
-from benchmarks import coverage, library, studies, width
+from benchmarks import coverage, library, separation, studies, width
 
 PARTS = {
     "library": library.main,
@@ -11,6 +11,7 @@ PARTS = {
     "scale": studies.scale,
     "width": width.main,
     "coverage": coverage.main,
+    "separation": separation.main,
 }
 
 warnings.simplefilter("ignore")  # the peers' notices of convergence and deprecation
