@@ -63,7 +63,7 @@ class _Barrier:
     def enter(self) -> bool:
         """Shed the part of the linear predictor that is not the model's, as fast as fits."""
         offset = self.problem.offset
-        excess = self.eta - (0 if offset is None else offset)
+        excess, left = self.eta - (0 if offset is None else offset), 1.0
         for _ in range(_STAGES):
             curvature = self._derivatives(_BARRIERS[0])[1]
             change, move = self._least_squares(curvature, curvature * excess)
@@ -71,9 +71,9 @@ class _Barrier:
             self.beta, self.eta = self.beta + share * change, self.eta + share * (move - excess)
             if share == 1:
                 return True
-            if share < 1e-9:
+            excess, left = (1 - share) * excess, (1 - share) * left
+            if share * left < 1e-10:  # the range has closed in
                 break
-            excess = (1 - share) * excess
             self.centre(_BARRIERS[0], 0.01)
         return False
 

@@ -19,7 +19,15 @@ class Inverse:
 
     def times(self, vectors: Array) -> Array:
         """One vector per member or, with a single member, any number of them."""
-        return _times(_times(vectors, self.corner), self.corner.mT)
+        return self.unwhiten(self.whiten(vectors))
+
+    def whiten(self, vectors: Array) -> Array:
+        """R'v."""
+        return _times(vectors, self.corner)
+
+    def unwhiten(self, vectors: Array) -> Array:
+        """Rv."""
+        return _times(vectors, self.corner.mT)
 
     def diagonal(self) -> Array:
         return np.einsum("bij,bij->bi", self.corner, self.corner)
@@ -52,6 +60,9 @@ class Partition:
     levels: Array
     others: Array
 
+    def split(self, vectors: Array) -> tuple[Array, Array]:
+        return vectors[:, self.levels], vectors[:, self.others]
+
     def join(self, of_levels: Array, of_others: Array) -> Array:
         joined = np.empty((*of_levels.shape[:-1], len(self.levels) + len(self.others)))
         joined[..., self.levels], joined[..., self.others] = of_levels, of_others
@@ -66,11 +77,17 @@ class BorderedInverse(Inverse):
     pivots: Array
     multipliers: Array  # the border over the pivots
 
-    def times(self, vectors: Array) -> Array:
-        own, rest = vectors[:, self.columns.levels], vectors[:, self.columns.others]
-        rest = super().times(rest - _times(own, self.multipliers))
-        own = own / self.pivots - _times(rest, self.multipliers.mT)
-        return self.columns.join(own, rest)
+    def whiten(self, vectors: Array) -> Array:
+        own, rest = self.columns.split(vectors)
+        rest = super().whiten(rest - _times(own, self.multipliers))
+        return self.columns.join(own / np.sqrt(self.pivots), rest)
+
+    def unwhiten(self, vectors: Array) -> Array:
+        own, rest = self.columns.split(vectors)
+        rest = super().unwhiten(rest)
+        return self.columns.join(
+            own / np.sqrt(self.pivots) - _times(rest, self.multipliers.mT), rest
+        )
 
     def diagonal(self) -> Array:
         shared = ((self.multipliers @ self.corner) ** 2).sum(axis=2)

@@ -9,8 +9,9 @@ import numpy as np
 from logitflow.stats import glm
 from logitflow.stats.arrays import Array
 from logitflow.stats.basis import Basis, find_basis
+from logitflow.stats.cholesky import Inverse
 from logitflow.stats.problem import Problem
-from logitflow.stats.steps import chord_steps, deviance_at, step_scale
+from logitflow.stats.steps import chord_steps, deviance_at, evaluate, step_scale
 
 _STEPS = 60
 
@@ -23,6 +24,8 @@ class Profile:
     def deviance(self, held: Array, value: float = 0) -> float:
         """With the coefficients in the mask `held` at `value`, and the others refitted."""
         full, held = self.full, held & ~self.full.aliased
+        if not held.any():
+            return full.deviance
         if held.sum() == 1 and np.isnan(full.estimate[held]).all():
             return full.deviance  # its sign is open, so the same rows separate at any value
         problem, keep = self.problem, ~held & ~full.aliased
@@ -39,16 +42,17 @@ class Profile:
     def _nearby(self, held: Array, value: float) -> float | None:
         """Part of a model whose estimate exists has one too, so it needs none of a fit's checks.
         The full fit's information, confined to the free coefficients, usually steers it home."""
-        full, (basis, root) = self.full, self._working
-        problem, confined = replace(self._rest, x=basis.matrix), np.linalg.qr(full.root[held].T).Q
+        basis, problem, inverse = self._working
+        whitened = inverse.whiten(self._in_basis[held])
+        confined, triangle = np.linalg.qr(whitened.T)
 
         def solve(score: Array) -> Array:
-            whitened = score @ root
-            return (whitened - whitened @ confined @ confined.T) @ root.T
+            step = inverse.whiten(score)
+            return inverse.unwhiten(step - step @ confined @ confined.T)
 
         # It starts from the quadratic approximation's answer.
-        move = np.linalg.lstsq(full.root[held], value - full.beta[held])[0]
-        start = basis.express(full.beta) + root @ move
+        move = confined @ np.linalg.solve(triangle.T, value - self.full.beta[held])
+        start = basis.express(self.full.beta) + inverse.unwhiten(move[None])[0]
         scale = step_scale(problem, basis.scale, start)
         beta, remaining = chord_steps(problem, start[None], solve, scale, 20.0, 1e-7)
         if remaining[0] < 1e-7 and np.isfinite(deviance := deviance_at(problem, beta[0])):
@@ -65,9 +69,18 @@ class Profile:
         return problem.take(np.flatnonzero(finite))
 
     @cached_property
-    def _working(self) -> tuple[Basis, Array]:
+    def _working(self) -> tuple[Basis, Problem, Inverse]:
+        """The basis, the problem in it, and the inverse of the full fit's information."""
         basis = find_basis(self._rest.x, self._rest.weights > 0)
-        return basis, basis.express(self.full.root.T).T
+        problem, beta = replace(self._rest, x=basis.matrix), basis.express(self.full.beta)
+        point = evaluate(problem, np.arange(1), problem.weights[None], beta[None])
+        return basis, problem, point.information.inverse()
+
+    @cached_property
+    def _in_basis(self) -> Array:
+        """Each coefficient as a combination of the basis's."""
+        basis = self._working[0]
+        return basis.restore(np.eye(basis.rank)).T.copy()
 
     def limit(self, index: int, rise: float, side: int) -> float:
         """The value, on that `side` of the estimate, at which the deviance has risen by `rise`."""

@@ -36,11 +36,12 @@ class SeparationWatch:
     def __init__(self, problem: Problem, weights: Array, scale: Array) -> None:
         self.problem, self.scale = problem, scale
         self.last_decrement = np.full(len(weights), np.inf)
-        self.heaviest = weights.max(initial=0) if problem.x.width > _WIDE else 0
+        # The deviance below which every row may be on its own side.
+        self.small = weights.max(initial=0) if problem.x.width > _WIDE else 0
 
     def suspects(self, point: Point, step: Step) -> Array:
         suspected = self._gains_nothing(point, step)
-        if self.problem.family.link.is_cdf and (point.deviance < self.heaviest).any():
+        if self.problem.family.link.is_cdf and (point.deviance < self.small).any():
             suspected |= self._splits_all_rows(point)
         return suspected
 
