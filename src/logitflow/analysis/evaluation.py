@@ -155,7 +155,7 @@ class Evaluation:
 def _design_effect(fitted: Fitted) -> float:
     """By how much the design, or overdispersion, inflates the average coefficient's variance."""
     model = fitted.model
-    if not model.fit.root.size:
+    if np.array_equal(model.fit.root, model.trusted.root):
         return 1.0
     ratios = np.linalg.lstsq(model.fit.root, model.trusted.root)[0]
     return max(float((ratios**2).sum() / len(ratios)), 1.0)
