@@ -13,11 +13,11 @@ import logitflow as lf
 from benchmarks.datasets import Shape, predictors, simulate
 from benchmarks.studies import SNAKEMAKE, study
 from benchmarks.timing import best_of, heading, line, run_watched, seconds
-from logitflow.analysis.tables import read_bundles
 from logitflow.config.loader import load_study
-from logitflow.figures import drawings
-from logitflow.figures.drawing import draw
+from logitflow.presentation.figures import drawings
+from logitflow.presentation.figures.drawing import draw
 from logitflow.presentation.results import Results
+from logitflow.results.tables import read_bundles
 
 SIZES = (1_000, 100_000, 1_000_000)
 SURVEY = {"weights": "w", "weight_kind": "sampling", "cluster": "psu", "strata": "stratum"}

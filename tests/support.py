@@ -16,9 +16,9 @@ from logitflow.data.cleaning import clean, clean_file
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
-from logitflow.model.cells import Spec
-from logitflow.model.fitting import fit_model
-from logitflow.syntax.formula import Usage
+from logitflow.inference.fitting import fit_model
+from logitflow.models.patterns import Spec
+from logitflow.syntax.terms import Usage
 
 ROOT = Path(__file__).parents[1]
 R = json.loads((ROOT / "tests/reference/answers.json").read_text())

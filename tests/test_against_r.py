@@ -5,11 +5,11 @@ import pytest
 from support import DATA, NEW, R, close
 
 import logitflow as lf
-from logitflow.data.evaluate import Scope
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
-from logitflow.data.values import Value
-from logitflow.design.design import Design
+from logitflow.formula.design import Design
+from logitflow.formula.evaluate import Scope
+from logitflow.formula.values import Value
 from logitflow.syntax.parser import parse
 
 

@@ -10,9 +10,9 @@ from support import ROOT
 from logitflow import Refusal
 from logitflow.config import reference, schema
 from logitflow.config.loader import load_study
-from logitflow.data.functions import FUNCTIONS
-from logitflow.stats.families import FAMILIES
-from logitflow.stats.links import LINKS
+from logitflow.formula.functions.basic import FUNCTIONS
+from logitflow.numerics.families import FAMILIES
+from logitflow.numerics.links import LINKS
 from logitflow.syntax.signatures import SIGNATURES
 
 BASE = {"data": "{path: d.csv}", "outcome": "{column: y}", "models": "{one: y ~ x}"}

@@ -8,12 +8,12 @@ from scipy.stats import t
 from support import DATA, ROOT, close, fitted
 
 import logitflow as lf
-from logitflow.analysis.bootstrap import bootstrap_estimates
-from logitflow.analysis.coefficients import coefficients
-from logitflow.analysis.performance import Scored, auc_row
+from logitflow.inference.coefficients import coefficients
+from logitflow.inference.jackknife import jackknife
+from logitflow.numerics.matrix import Coded, Matrix
 from logitflow.presentation.results import decisive
-from logitflow.stats.jackknife import jackknife
-from logitflow.stats.matrix import Coded, Matrix
+from logitflow.validation.bootstrap import bootstrap_estimates
+from logitflow.validation.performance import Scored, auc_row
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SHIPS = pd.read_csv(ROOT / "examples/poisson/data/ships.csv").query("service > 0")

@@ -8,20 +8,20 @@ import pytest
 from support import DATA, NEW, ROOT, close
 
 import logitflow as lf
-from logitflow.analysis.effects import effect_curves, marginal_effects
-from logitflow.analysis.variables import variables
+from logitflow.columns.column import Categories
 from logitflow.data.cleaning import clean
-from logitflow.data.columns import Categories
-from logitflow.data.evaluate import Scope
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
-from logitflow.data.values import Value
-from logitflow.design.design import Design
-from logitflow.model.cells import Spec
-from logitflow.model.fitting import fit_model
-from logitflow.syntax.formula import Usage
+from logitflow.formula.design import Design
+from logitflow.formula.evaluate import Scope
+from logitflow.formula.values import Value
+from logitflow.inference.effects import effect_curves, marginal_effects
+from logitflow.inference.fitting import fit_model
+from logitflow.inference.variables import variables
+from logitflow.models.patterns import Spec
 from logitflow.syntax.parser import parse
+from logitflow.syntax.terms import Usage
 
 R = json.loads((ROOT / "tests/reference/functions.json").read_text(encoding="utf-8"))
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -11,8 +11,8 @@ from PIL import Image
 from support import program
 
 from logitflow import limits
-from logitflow.figures import Drawing, drawing, fonts, style
-from logitflow.report.page import _embedded
+from logitflow.presentation.figures import Drawing, drawing, fonts, style
+from logitflow.presentation.report.page import _embedded
 
 
 @pytest.mark.parametrize(("language", "label"), [("zh-cn", "年龄"), ("hi", "शिक्षा")])

@@ -17,15 +17,15 @@ from support import DATA, close, read
 
 import logitflow as lf
 from logitflow import limits
+from logitflow.columns.column import Categories
+from logitflow.columns.labels import doubtful_codes
 from logitflow.data.cleaning import clean, clean_like
-from logitflow.data.columns import Categories
-from logitflow.data.labels import doubtful_codes
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
-from logitflow.model.cells import Spec
-from logitflow.model.fitting import fit_model
-from logitflow.syntax.formula import Usage
+from logitflow.inference.fitting import fit_model
+from logitflow.models.patterns import Spec
+from logitflow.syntax.terms import Usage
 
 SITES = {1: "west", 2: "east", 3: "north", 9: "Refused"}
 FORMULA = "y ~ site + age + bmi + dose + stay + wait + late + coast + heavy"

@@ -14,10 +14,10 @@ from scipy.stats import bernoulli
 from support import DATA, close, read
 
 import logitflow as lf
-from logitflow.data.evaluate import Scope
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
-from logitflow.stats.matrix import Coded, Matrix
+from logitflow.formula.evaluate import Scope
+from logitflow.numerics.matrix import Coded, Matrix
 from logitflow.syntax.parser import parse
 from logitflow.syntax.signatures import SIGNATURES
 
@@ -241,7 +241,7 @@ def test_the_shortcuts_for_many_rows_keep_the_digits(monkeypatch, intercept, lin
         )
 
     quick = answers()
-    monkeypatch.setattr("logitflow.stats.glm.LARGE", 10**9)
-    monkeypatch.setattr("logitflow.stats.profile.Profile._nearby", lambda *_: None)
-    monkeypatch.setattr("logitflow.stats.glm._PILOT_ROWS", 10**9)
+    monkeypatch.setattr("logitflow.solver.glm.LARGE", 10**9)
+    monkeypatch.setattr("logitflow.solver.profile.Profile._nearby", lambda *_: None)
+    monkeypatch.setattr("logitflow.solver.glm._PILOT_ROWS", 10**9)
     close(quick, answers(), atol=1e-7)

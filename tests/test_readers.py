@@ -9,13 +9,13 @@ import pytest
 from support import DATA, close, read
 
 from logitflow import Refusal
+from logitflow.columns.column import Categories
 from logitflow.data.cleaning import clean_file, clean_like
-from logitflow.data.columns import Categories
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
-from logitflow.model.cells import Spec
-from logitflow.model.fitting import fit_model
-from logitflow.syntax.formula import Usage
+from logitflow.inference.fitting import fit_model
+from logitflow.models.patterns import Spec
+from logitflow.syntax.terms import Usage
 
 TABLE = pd.DataFrame(
     {

@@ -16,12 +16,12 @@ from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
 from support import DATA, ROOT, Study, program
 
-from logitflow.analysis.tables import read_bundles
 from logitflow.config.loader import load_study
-from logitflow.figures import drawings
-from logitflow.figures.drawing import draw
-from logitflow.figures.prediction import roc
+from logitflow.presentation.figures import drawings
+from logitflow.presentation.figures.classifier import roc
+from logitflow.presentation.figures.drawing import draw
 from logitflow.presentation.results import Results
+from logitflow.results.tables import read_bundles
 
 AWKWARD = r"<b>$5 & 10%_{x}$ \ #~^</b>"
 LONG = "Self-rated health in the twelve months before the first interview"

@@ -8,11 +8,11 @@ import pytest
 from scipy.optimize import linprog
 from support import close, fitted
 
-from logitflow.stats import glm
-from logitflow.stats.families import family_named
-from logitflow.stats.matrix import Coded, Matrix
-from logitflow.stats.problem import Problem
-from logitflow.stats.profile import Profile
+from logitflow.numerics.families import family_named
+from logitflow.numerics.matrix import Coded, Matrix
+from logitflow.solver import glm
+from logitflow.solver.problem import Problem
+from logitflow.solver.profile import Profile
 
 LINKS = ("logit", "logit", "probit", "cloglog")
 FORMULAS = (
@@ -161,7 +161,7 @@ def test_profile_limits_beside_separated_levels_are_those_of_the_other_rows():
 def test_wide_refits_need_no_linear_program(monkeypatch):
     problems = [wide(100, 90, 0), sparse_levels(1)]
     fits = [glm.fit(problem) for problem in problems]
-    monkeypatch.delattr("logitflow.stats.separation.Cone")
+    monkeypatch.delattr("logitflow.solver.separation.Cone")
     for problem, fit in zip(problems, fits, strict=True):
         folds = np.arange(problem.x.rows) % 10 != np.arange(10)[:, None]
         assert glm.refit(problem, fit, folds * 1.0).direction.any(axis=1).all()

@@ -8,14 +8,18 @@ import pytest
 from support import DATA, ROOT, close, fitted
 
 import logitflow as lf
-from logitflow.analysis.bootstrap import bootstrap, mean_optimism
-from logitflow.analysis.classification import Rules
-from logitflow.analysis.crossvalidation import cross_validate, pooled_metrics, summed_classification
-from logitflow.analysis.folds import Folds
-from logitflow.analysis.goodness import goodness_of_fit
-from logitflow.analysis.performance import Scored, auc_row
-from logitflow.analysis.refitting import Shard, join, mishap_row
-from logitflow.stats.resampling import Bootstrap
+from logitflow.inference.goodness import goodness_of_fit
+from logitflow.validation.bootstrap import bootstrap, mean_optimism
+from logitflow.validation.classification import Rules
+from logitflow.validation.crossvalidation import (
+    cross_validate,
+    pooled_metrics,
+    summed_classification,
+)
+from logitflow.validation.draws import Bootstrap
+from logitflow.validation.folds import Folds
+from logitflow.validation.performance import Scored, auc_row
+from logitflow.validation.refitting import Shard, join, mishap_row
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -53,7 +53,7 @@ def test_an_older_file_of_the_same_size_reruns(study):
 def test_an_edit_to_the_package_reruns_what_uses_it(study):
     shutil.copytree(ROOT / "src", source := study.folder / "src")
     study.write(SMALL).run(COEFFICIENTS, PYTHONPATH=str(source))
-    with (source / "logitflow/model/fitting.py").open("a") as module:
+    with (source / "logitflow/inference/fitting.py").open("a") as module:
         module.write("# edited\n")
     assert study.jobs(COEFFICIENTS, PYTHONPATH=str(source)) == ["fit", "infer"]
 

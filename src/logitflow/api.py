@@ -12,33 +12,33 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from logitflow import limits
-from logitflow.analysis import comparison, effects, summary
-from logitflow.analysis.bootstrap import bootstrap_estimates
-from logitflow.analysis.classification import Rules, classification, roc_columns
-from logitflow.analysis.coefficients import coefficients
-from logitflow.analysis.hypotheses import term_tests
-from logitflow.analysis.likelihood import log_lik_at
-from logitflow.analysis.tables import Table, header
-from logitflow.analysis.variables import variables
+from logitflow.columns.column import Categories, is_missing
+from logitflow.columns.text import interpret
 from logitflow.config import schema
 from logitflow.config.loader import validate
 from logitflow.data.cleaning import clean
-from logitflow.data.columns import Categories, is_missing
-from logitflow.data.interpret import interpret
 from logitflow.data.readers.frames import from_series, open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.roles import two_classes
 from logitflow.data.sample import Roles, Sample
 from logitflow.errors import Refusal
-from logitflow.model import model as core
-from logitflow.model.cells import Spec
-from logitflow.model.fitting import Fitted, fit_model
-from logitflow.model.storage import read_model, write_model
-from logitflow.stats.arrays import Array
-from logitflow.stats.inference import critical_value
-from logitflow.stats.roc import Ranking
-from logitflow.syntax.formula import Usage, parse_formula
+from logitflow.inference import comparison, effects, summary
+from logitflow.inference.coefficients import coefficients
+from logitflow.inference.fitting import Fitted, fit_model
+from logitflow.inference.hypotheses import term_tests
+from logitflow.inference.variables import variables
+from logitflow.models import model as core
+from logitflow.models.glm.surface import log_lik_at
+from logitflow.models.model_file import read_model, write_model
+from logitflow.models.patterns import Spec
+from logitflow.numerics.arrays import Array
+from logitflow.numerics.distributions import critical_value
+from logitflow.numerics.roc import Ranking
+from logitflow.results.tables import Table, header
+from logitflow.syntax.terms import Usage, parse_formula
 from logitflow.threads import quiet_blas
+from logitflow.validation.bootstrap import bootstrap_estimates
+from logitflow.validation.classification import Rules, classification, roc_columns
 
 
 class Model:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from logitflow.analysis.bootstrap import bootstrap
-from logitflow.analysis.refitting import Shard
 from logitflow.pipeline.job import Job
+from logitflow.validation.bootstrap import bootstrap
+from logitflow.validation.refitting import Shard
 
 snakemake: Any
 with Job(snakemake) as job:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from logitflow.analysis.descriptives import flow
 from logitflow.data.cleaning import clean_file
+from logitflow.data.descriptives import flow
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
-from logitflow.data.storage import write_sample
+from logitflow.data.sample_file import write_sample
 from logitflow.pipeline.job import Job
-from logitflow.syntax.formula import Usage
+from logitflow.syntax.terms import Usage
 
 snakemake: Any
 with Job(snakemake) as job:

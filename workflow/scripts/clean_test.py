@@ -3,7 +3,7 @@
 from typing import Any
 
 from logitflow.data.cleaning import clean_like
-from logitflow.data.storage import write_sample
+from logitflow.data.sample_file import write_sample
 from logitflow.errors import within
 from logitflow.pipeline.job import Job
 

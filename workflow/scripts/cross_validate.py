@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from logitflow.analysis.classification import Rules
-from logitflow.analysis.crossvalidation import cross_validate
-from logitflow.analysis.folds import Folds
-from logitflow.analysis.refitting import Shard
 from logitflow.pipeline.job import Job
+from logitflow.validation.classification import Rules
+from logitflow.validation.crossvalidation import cross_validate
+from logitflow.validation.folds import Folds
+from logitflow.validation.refitting import Shard
 
 snakemake: Any
 with Job(snakemake) as job:

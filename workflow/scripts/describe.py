@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from logitflow.analysis.descriptives import describe
+from logitflow.data.descriptives import describe
 from logitflow.pipeline.job import Job
 
 snakemake: Any

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from logitflow.analysis.tables import read_bundles
-from logitflow.figures.drawing import draw_all
 from logitflow.pipeline.job import Job
+from logitflow.presentation.figures.drawing import draw_all
 from logitflow.presentation.results import Results
+from logitflow.results.tables import read_bundles
 
 snakemake: Any
 with Job(snakemake) as job:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from logitflow.analysis.classification import Rules
-from logitflow.analysis.evaluation import Evaluation
-from logitflow.data.storage import read_sample
+from logitflow.data.sample_file import read_sample
 from logitflow.pipeline.job import Job
+from logitflow.validation.classification import Rules
+from logitflow.validation.evaluation import Evaluation
 
 snakemake: Any
 with Job(snakemake) as job:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from logitflow.analysis.folds import Folds
-from logitflow.analysis.rows import write_rows
-from logitflow.analysis.stages import explain
 from logitflow.pipeline.job import Job
+from logitflow.pipeline.stages import explain
+from logitflow.results.rows import write_rows
+from logitflow.validation.folds import Folds
 
 snakemake: Any
 with Job(snakemake) as job:

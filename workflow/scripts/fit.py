@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from logitflow.analysis.summary import warnings
 from logitflow.errors import within
-from logitflow.model.cells import Spec
-from logitflow.model.fitting import fit_model
-from logitflow.model.storage import write_model
+from logitflow.inference.fitting import fit_model
+from logitflow.inference.summary import warnings
+from logitflow.models.model_file import write_model
+from logitflow.models.patterns import Spec
 from logitflow.pipeline.job import Job
-from logitflow.syntax.formula import Usage
+from logitflow.syntax.terms import Usage
 
 snakemake: Any
 with Job(snakemake) as job, within(f"model '{job['name']}'"):

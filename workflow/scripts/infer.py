@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from logitflow.analysis.stages import infer
 from logitflow.pipeline.job import Job
+from logitflow.pipeline.stages import infer
 
 snakemake: Any
 with Job(snakemake) as job:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from logitflow.analysis.rows import scored, write_rows
 from logitflow.errors import within
 from logitflow.pipeline.job import Job
+from logitflow.results.rows import scored, write_rows
 
 snakemake: Any
 with Job(snakemake) as job, within("predict.path"):

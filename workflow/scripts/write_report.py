@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from logitflow.analysis.tables import read_bundles
 from logitflow.pipeline.job import Job
+from logitflow.presentation.manuscript.writers import write_latex, write_word
+from logitflow.presentation.report.page import write_page
 from logitflow.presentation.results import Results
-from logitflow.report.manuscript import write_latex, write_word
-from logitflow.report.page import write_page
+from logitflow.results.tables import read_bundles
 
 snakemake: Any
 with Job(snakemake) as job:

@@ -16,8 +16,8 @@ from pydantic import (
 
 from logitflow import limits
 from logitflow.errors import Refusal, quoted, within
-from logitflow.syntax.formula import parse_formula
 from logitflow.syntax.parser import parse
+from logitflow.syntax.terms import parse_formula
 
 FAMILY_LINKS = {
     "binomial": ("logit", "probit", "cloglog", "log", "identity"),

@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from logitflow import limits
-from logitflow.data import roles as checks
-from logitflow.data.columns import (
+from logitflow.columns.column import (
     Categories,
     Column,
     Frame,
@@ -18,16 +17,17 @@ from logitflow.data.columns import (
     is_missing,
     is_sound,
 )
-from logitflow.data.interpret import check_spellings, settle
-from logitflow.data.labels import check_quantities, code_numbers
+from logitflow.columns.labels import check_quantities, code_numbers
+from logitflow.columns.text import check_spellings, settle
+from logitflow.data import roles as checks
 from logitflow.data.lineage import Lineage
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Loaded, Recipe
 from logitflow.data.sample import Account, Roles, Sample
 from logitflow.errors import Refusal, UnknownColumn
-from logitflow.stats.arrays import Array
-from logitflow.syntax.formula import Usage
+from logitflow.numerics.arrays import Array
 from logitflow.syntax.parser import parse
+from logitflow.syntax.terms import Usage
 from logitflow.syntax.uses import quantities
 from logitflow.threads import spread
 

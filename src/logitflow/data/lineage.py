@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from logitflow.data.columns import Categories, Column, Frame
-from logitflow.data.evaluate import Scope
+from logitflow.columns.column import Categories, Column, Frame
 from logitflow.data.recipe import Recipe
+from logitflow.formula.evaluate import Scope
 from logitflow.syntax.parser import parse
 from logitflow.syntax.tree import Name, Node
 from logitflow.syntax.uses import uses

@@ -7,16 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from logitflow.data.columns import Categories, Column, Frame, conform, find_column, fold, is_missing
-from logitflow.data.evaluate import Scope
-from logitflow.data.factors import as_declared, with_levels
-from logitflow.data.interpret import interpret
-from logitflow.data.labels import Labels, code_numbers, doubtful_codes
+from logitflow.columns.column import (
+    Categories,
+    Column,
+    Frame,
+    conform,
+    find_column,
+    fold,
+    is_missing,
+)
+from logitflow.columns.labels import Labels, code_numbers, doubtful_codes
+from logitflow.columns.text import interpret
 from logitflow.data.readers import open_source
 from logitflow.data.readers.source import Options, Source
-from logitflow.data.values import Value
 from logitflow.errors import Refusal, UnknownColumn, within
-from logitflow.stats.arrays import Array
+from logitflow.formula.evaluate import Scope
+from logitflow.formula.functions.factors import as_declared, with_levels
+from logitflow.formula.values import Value
+from logitflow.numerics.arrays import Array
 from logitflow.syntax.parser import parse
 from logitflow.syntax.uses import quantities
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from logitflow.data.columns import (
+from logitflow.columns.column import (
     Categories,
     Column,
     Frame,
@@ -13,11 +13,11 @@ from logitflow.data.columns import (
     is_missing,
     take,
 )
-from logitflow.data.interpret import check_spellings
+from logitflow.columns.text import check_spellings
 from logitflow.data.sample import Roles, design_codes
-from logitflow.data.values import Value
 from logitflow.errors import Refusal, quoted
-from logitflow.stats.arrays import Array
+from logitflow.formula.values import Value
+from logitflow.numerics.arrays import Array
 
 
 def two_classes(column: Column, roles: Roles, known: Column | None = None) -> Categories:

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from logitflow.data.columns import Categories, Column, Frame, distinct_numbers
+from logitflow.columns.column import Categories, Column, Frame, distinct_numbers
 from logitflow.data.recipe import Recipe
-from logitflow.stats.arrays import Array, number_groups
-from logitflow.stats.survey import Survey, independent_rows
+from logitflow.numerics.arrays import Array, number_groups
+from logitflow.numerics.survey import Survey, independent_rows
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from logitflow.analysis.tables import COLUMNS, write_bundle, write_csv
 from logitflow.errors import Refusal, UnknownColumn
 from logitflow.pipeline.files import draft_of, write_json
 from logitflow.pipeline.fingerprints import of_file
 from logitflow.pipeline.provenance import Origin, Provenance, kept_message
+from logitflow.results.tables import COLUMNS, write_bundle, write_csv
 
 if TYPE_CHECKING:
-    from logitflow.analysis.refitting import Arrays
     from logitflow.data.sample import Sample
-    from logitflow.model.fitting import Fitted
-    from logitflow.model.model import Model
+    from logitflow.inference.fitting import Fitted
+    from logitflow.models.model import Model
+    from logitflow.validation.refitting import Arrays
 
 REFUSALS = "refusals"  # a folder beside the provenance
 
@@ -128,7 +128,7 @@ class Job:
         """Reads a model's shards, joined, when they are asked for."""
         import numpy as np
 
-        from logitflow.analysis.refitting import join
+        from logitflow.validation.refitting import join
 
         paths, names = self.input[kind], self["models"]
         each = len(paths) // len(names)
@@ -137,24 +137,24 @@ class Job:
         )
 
     def sample(self, predictors: Iterable[str] | None = None) -> "Sample":
-        from logitflow.data.storage import read_sample
+        from logitflow.data.sample_file import read_sample
 
         return read_sample(self.input.sample, predictors)
 
     def model(self) -> "Fitted":
-        from logitflow.model.fitting import Fitted
-        from logitflow.model.storage import read_model
+        from logitflow.inference.fitting import Fitted
+        from logitflow.models.model_file import read_model
 
         model = read_model(self.input.model)
         return Fitted.on(model, self.sample(model.design.columns))
 
     def saved_models(self) -> dict[str, "Model"]:
-        from logitflow.model.storage import read_model
+        from logitflow.models.model_file import read_model
 
         return dict(zip(self["models"], map(read_model, self.input.models), strict=True))
 
     def models(self) -> dict[str, "Fitted"]:
-        from logitflow.model.fitting import Fitted
+        from logitflow.inference.fitting import Fitted
 
         sample = self.sample()
         return {name: Fitted.on(model, sample) for name, model in self.saved_models().items()}

@@ -7,13 +7,13 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from logitflow.analysis.tables import COLUMNS
 from logitflow.config.loader import load_study
 from logitflow.config.schema import Study, file_stem
 from logitflow.errors import Refusal
-from logitflow.figures import Drawing, drawings
 from logitflow.pipeline import settings
-from logitflow.syntax.formula import parse_formula
+from logitflow.presentation.figures import Drawing, drawings
+from logitflow.results.tables import COLUMNS
+from logitflow.syntax.terms import parse_formula
 
 DEFAULT_CONFIG = "config/config.yaml"
 _BINOMIAL_TABLES = ("classification", "roc", "auc_tests", "calibration", "decision_curve")

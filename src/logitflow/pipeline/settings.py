@@ -5,16 +5,21 @@ from typing import Any
 
 from logitflow.config.schema import Study
 from logitflow.pipeline.fingerprints import of_code, of_file, of_libraries
-from logitflow.syntax.formula import Usage, parse_formula
+from logitflow.syntax.terms import Usage, parse_formula
 
-_DATA = ("errors.py", "limits.py", "threads.py", "syntax", "stats", "data")
-_ANALYSIS = (*_DATA, "design", "model", "analysis")
+_DATA = (
+    *("errors.py", "limits.py", "threads.py", "catalogue.py", "results/tables.py"),
+    *("syntax", "numerics", "columns", "formula", "outcomes", "data"),
+)
+_FIT = (*_DATA, "solver", "models", "inference")
+_ANALYSIS = (*_FIT, "validation", "results", "pipeline/stages.py")
 _CODE = {
-    "clean": (*_DATA, "analysis/descriptives.py", "analysis/tables.py"),
+    "clean": _DATA,
     "clean_test": _DATA,
-    "fit": (*_DATA, "design", "model"),
-    "draw": ("analysis/tables.py", "presentation", "figures"),
-    "write_report": ("analysis/tables.py", "presentation", "report"),
+    "describe": _DATA,
+    "fit": _FIT,
+    "draw": ("results", "presentation"),
+    "write_report": ("results", "presentation"),
 }
 _NUMERICS = ("numpy", "scipy", "pyarrow")
 _READERS = (*_NUMERICS, "charset-normalizer", "pandas", "pyreadstat", "python-calamine")

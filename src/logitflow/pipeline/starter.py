@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from logitflow.columns.column import Categories, Column, as_categories, find_column, is_missing
+from logitflow.columns.labels import Labels, doubtful_codes
+from logitflow.columns.text import check_text, interpret
 from logitflow.data.cleaning import clean
-from logitflow.data.columns import Categories, Column, as_categories, find_column, is_missing
-from logitflow.data.interpret import check_text, interpret
-from logitflow.data.labels import Labels, doubtful_codes
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.errors import Refusal, quoted
-from logitflow.syntax.formula import Usage
+from logitflow.syntax.terms import Usage
 from logitflow.syntax.tree import Name
 
 _MOST_PREDICTORS, _MOST_LEVELS, _MOST_MISSING = 5, 8, 0.1

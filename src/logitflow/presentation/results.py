@@ -5,9 +5,9 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
-from logitflow.analysis.tables import Row, Table, trusted, where
 from logitflow.presentation import vocabulary
 from logitflow.presentation.language import Language
+from logitflow.results.tables import Row, Table, trusted, where
 from logitflow.syntax.parser import parse
 from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from logitflow.data.arrow import from_arrow
-from logitflow.data.columns import Column, logical
+from logitflow.columns.arrow import from_arrow
+from logitflow.columns.column import Column, logical
+from logitflow.columns.stored import as_factor, as_written, from_cells, has_long_codes
 from logitflow.data.readers.source import Source
-from logitflow.data.stored import as_factor, as_written, from_cells, has_long_codes
 from logitflow.errors import Refusal
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyreadstat
 
-from logitflow.data.columns import Column, tidy
-from logitflow.data.labels import Labels
+from logitflow.columns.column import Column, tidy
+from logitflow.columns.labels import Labels
+from logitflow.columns.stored import as_written, from_cells
+from logitflow.columns.times import DAY, clock_times, dates
 from logitflow.data.readers.source import Options, Source
-from logitflow.data.stored import as_written, from_cells
-from logitflow.data.times import DAY, clock_times, dates
 
 _STATA_EPOCH, _SPSS_EPOCH = -3_653, -141_428  # 1960-01-01 and 1582-10-14, in days since 1970
 _SPSS_DATES = re.compile(r"[AEJS]?DATE|YMDHMS|QYR|MOYR|WKYR")

@@ -9,8 +9,8 @@ from typing import Any
 
 import charset_normalizer
 
-from logitflow.data.columns import tidy
-from logitflow.data.interpret import decimal_marks
+from logitflow.columns.column import tidy
+from logitflow.columns.text import decimal_marks
 from logitflow.data.readers.source import Options, find_header, is_blank
 from logitflow.errors import Refusal
 

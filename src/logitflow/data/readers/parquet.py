@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet
 
-from logitflow.data.arrow import from_arrow
-from logitflow.data.columns import Categories, Column, as_categories
+from logitflow.columns.arrow import from_arrow
+from logitflow.columns.column import Categories, Column, as_categories
 from logitflow.data.readers.source import Options, Source
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")

@@ -7,7 +7,8 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from logitflow.data.columns import Column, tidy
+from logitflow.columns.column import Column, tidy
+from logitflow.columns.stored import from_cells, spell_cell
 from logitflow.data.readers.source import (
     HEADER_SEARCH,
     Options,
@@ -18,7 +19,6 @@ from logitflow.data.readers.source import (
     is_note,
 )
 from logitflow.data.readers.workbooks import Merge, open_workbook
-from logitflow.data.stored import from_cells, spell_cell
 from logitflow.errors import Refusal, quoted, suggestion
 
 

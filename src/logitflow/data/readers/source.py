@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from logitflow import limits
-from logitflow.data.columns import Column, fold, tidy
-from logitflow.data.interpret import MISSING, read_numbers
-from logitflow.data.labels import Labels
-from logitflow.data.times import looks_like_date
+from logitflow.columns.column import Column, fold, tidy
+from logitflow.columns.labels import Labels
+from logitflow.columns.text import MISSING, read_numbers
+from logitflow.columns.times import looks_like_date
 from logitflow.errors import Refusal
 
 HEADER_SEARCH = 100  # rows

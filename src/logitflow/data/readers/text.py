@@ -16,9 +16,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from logitflow.data.arrow import from_arrow, indices
-from logitflow.data.columns import Categories, Column, is_missing
-from logitflow.data.interpret import MISSING, is_long_code, read_numbers
+from logitflow.columns.arrow import from_arrow, indices
+from logitflow.columns.column import Categories, Column, is_missing
+from logitflow.columns.stored import has_long_codes
+from logitflow.columns.text import MISSING, is_long_code, read_numbers
 from logitflow.data.readers.layout import Layout, encoding_of, find_layout, split_rows
 from logitflow.data.readers.source import (
     Options,
@@ -29,9 +30,8 @@ from logitflow.data.readers.source import (
     is_blank,
     is_note,
 )
-from logitflow.data.stored import has_long_codes
 from logitflow.errors import Refusal
-from logitflow.stats.arrays import Array
+from logitflow.numerics.arrays import Array
 
 _CHUNK = 2**20
 _SUFFIXES = (".csv", ".tsv", ".txt", ".gz")

@@ -1,1 +1,0 @@
-"""From models to tables. A table is a list of rows, and a row is a dict."""

@@ -1,0 +1,38 @@
+"""The kinds of model that a config may ask for. To add one, give it a line here.
+
+This is read before any job starts, so it only names each kind's module.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Kind:
+    estimator: str  # "module:class" within logitflow.models
+    outcome: str  # the kind of outcome that the family implies; see logitflow.outcomes
+    links: tuple[str, ...]  # the first is the default
+    also_fits: tuple[str, ...] = ()  # other kinds of outcome
+    methods: tuple[str, ...] = ("ml",)
+    has_grid: bool = False  # whether its likelihood depends on the coefficients alone
+
+
+_GLM = "glm.estimator:Glm"
+_BINOMIAL_LINKS = ("logit", "probit", "cloglog", "log", "identity")
+FAMILIES = {
+    "binomial": Kind(_GLM, "binary", _BINOMIAL_LINKS, ("trials",), ("ml", "firth"), has_grid=True),
+    "poisson": Kind(
+        _GLM, "count", ("log", "identity"), ("binary",), ("ml", "firth"), has_grid=True
+    ),
+    "gaussian": Kind(
+        _GLM, "continuous", ("identity", "log", "inverse"), ("binary", "count", "positive")
+    ),
+    "gamma": Kind(_GLM, "positive", ("inverse", "log", "identity"), ("count", "continuous")),
+}
+TWO_CLASSES = ("binary", "trials")
+
+
+def outcome_kind(family: str, event: str | None, trials: str | None) -> str:
+    """From the config's `outcome` section. An event makes any outcome binary."""
+    if trials:
+        return "trials"
+    return FAMILIES[family].outcome if event is None else "binary"

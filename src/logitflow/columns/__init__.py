@@ -1,0 +1,1 @@
+"""Typed columns: numbers, categories, labelled codes and dates."""

@@ -1,0 +1,1 @@
+"""Expressions evaluated on columns, and the model matrix of a formula."""

@@ -1,0 +1,1 @@
+"""The functions that an expression may call. `basic.FUNCTIONS` lists them all."""

@@ -1,0 +1,1 @@
+"""Errors, tests, effects and comparisons, for any kind of model."""

@@ -1,0 +1,67 @@
+"""A model in plain text, for a notebook or a job's log."""
+
+from math import isnan
+
+from logitflow.errors import quoted
+from logitflow.models.model import Model
+from logitflow.results.tables import Table, trusted
+
+
+def warnings(model: Model) -> list[str]:
+    """What a reader of the coefficients must know."""
+    names, fit, found = model.design.names, model.fit, []
+    if separated := [name for name, flag in zip(names, fit.separated, strict=True) if flag]:
+        found.append(
+            f"Separation: {quoted(separated)} predicts the outcome perfectly in some rows, so its "
+            "estimate is infinite. For a finite estimate, use method: firth."
+        )
+    if aliased := [name for name, flag in zip(names, fit.aliased, strict=True) if flag]:
+        found.append(
+            f"Aliased: {quoted(aliased)} repeats what earlier terms say, and has no estimate."
+        )
+    if (alone := model.trusted.unreplicated) is not None:
+        terms = [name for name, change in zip(names, alone, strict=True) if change]
+        found.append(f"No error: one cluster alone identifies {quoted(terms)}.")
+    if model.overdispersed:
+        found.append(
+            "Overdispersion: the counts vary more than the family allows. Use the robust errors."
+        )
+    return found
+
+
+def summary(model: Model, table: Table) -> str:
+    stats, link, level = model.summary, model.family.link.name, model.level
+    columns = {
+        "estimate": "estimate",
+        "std_error": "std. error",
+        "statistic": "statistic",
+        "p_value": "p",
+    }
+    columns |= {"conf_low": f"{50 - 50 * level:g}%", "conf_high": f"{50 + 50 * level:g}%"}
+    if link in ("logit", "log"):
+        columns["exp_estimate"] = "odds ratio" if link == "logit" else "ratio"
+    if model.overdispersed:
+        columns["std_error"] = "robust error"
+        table = [row | {"statistic": row["estimate"] / row["std_error"]} for row in trusted(table)]
+    cells = [["", *columns.values()]]
+    cells += [
+        [row["term"], *("" if isnan(row[key]) else f"{row[key]:.5g}" for key in columns)]
+        for row in table
+    ]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
+
+    about = [f"{model.family.name} family", f"{link} link", f"n = {stats.n:,}"]
+    about += [f"event: {stats.classes[1]}"] if stats.classes else []
+    about += ["Firth's method"] * (model.spec.method == "firth") + [
+        "robust errors"
+    ] * model.is_robust
+    criteria = "" if isnan(model.aic) else f", AIC {model.aic:.2f}, BIC {model.bic:.2f}"
+    closing = [
+        f"Deviance {stats.deviance:.2f} on {model.df_residual:,} df (null: "
+        f"{stats.null_deviance:.2f})",
+        f"Log-likelihood {stats.log_lik:.3f}{criteria}; {model.fit.iterations} iterations",
+    ]
+    return "\n".join(
+        [model.spec.formula, ", ".join(about), "", *lines, "", *closing, *warnings(model)]
+    )

@@ -1,1 +1,0 @@
-"""A fitted model, the data it was fitted to, and its file."""

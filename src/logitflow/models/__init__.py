@@ -1,0 +1,1 @@
+"""Kinds of model, each one module behind `protocol`."""

@@ -1,0 +1,86 @@
+"""Tests of fit for counts: Poisson, or events out of trials."""
+
+from dataclasses import dataclass
+from math import erfc, sqrt
+
+import numpy as np
+
+from logitflow.numerics.arrays import Array, quantile_bins
+from logitflow.numerics.distributions import Test, chi_square
+from logitflow.numerics.families import xlogy
+
+
+@dataclass(frozen=True)
+class Counts:
+    observed: Array
+    mean: Array  # per trial, if there are trials
+    trials: Array | None
+    copies: Array
+
+    @classmethod
+    def pooled(cls, y: Array, mean: Array, weights: Array, groups: Array) -> "Counts":
+        """0/1 outcomes, pooled into events out of trials."""
+        trials = np.bincount(groups, weights)
+        filled = trials > 0
+        events, expected = (np.bincount(groups, weights * each)[filled] for each in (y, mean))
+        return cls(events, expected / trials[filled], trials[filled], np.ones(filled.sum()))
+
+    @property
+    def expected(self) -> Array:
+        return self.mean if self.trials is None else self.mean * self.trials
+
+    @property
+    def variance(self) -> Array:
+        return self.expected if self.trials is None else self.expected * (1 - self.mean)
+
+    @property
+    def is_dense(self) -> bool:
+        """Cochran's rule for the χ² approximation: 80% of the expected counts reach 5."""
+        sides = [self.expected] + ([] if self.trials is None else [self.trials - self.expected])
+        return bool(np.mean([np.average(side >= 5, weights=self.copies) for side in sides]) >= 0.8)
+
+    @property
+    def pearson_residuals(self) -> Array:
+        spread = np.sqrt(self.variance)
+        return np.divide(
+            self.observed - self.expected, spread, out=np.zeros(len(spread)), where=spread > 0
+        )
+
+    @property
+    def deviances(self) -> Array:
+        def part(observed: Array, expected: Array) -> Array:
+            return xlogy(observed, observed / np.maximum(expected, 1e-300)) - observed + expected
+
+        total = part(self.observed, self.expected)
+        if self.trials is not None:
+            total += part(self.trials - self.observed, self.trials - self.expected)
+        return 2 * total
+
+    def pearson(self, name: str, parameters: int) -> Test:
+        statistic = float(self.copies @ self.pearson_residuals**2)
+        return chi_square(name, statistic, int(self.copies.sum()) - parameters)
+
+    def overdispersion(self, leverage: Array) -> Test | None:
+        """Dean's one-sided score tests which, unlike Pearson's χ², hold for small counts.
+
+        One looks for a variance that is a multiple of the family's, the other for one that grows
+        faster than it. The larger statistic is reported, with its p-value doubled (Bonferroni).
+        """
+        residual, variance = self.observed - self.expected, self.variance
+        skew, paired = (1, 1) if self.trials is None else (1 - 2 * self.mean, 1 - 1 / self.trials)
+        excess = residual**2 - skew * residual - variance + leverage * variance * paired
+        informative = (variance > 0) & (paired > 0)
+        if not informative.any():
+            return None
+        statistics = []
+        for weight in (informative / np.where(informative, variance, 1), informative):
+            information = self.copies @ (2 * (weight * variance) ** 2 * paired)
+            statistics.append(float(self.copies @ (weight * excess)) / sqrt(information))
+        z = max(statistics)
+        return Test("overdispersion", z, np.nan, min(erfc(z / sqrt(2)), 1))
+
+
+def hosmer_lemeshow(y: Array, mean: Array, weights: Array) -> tuple[Test, int]:
+    """Over tenths of fitted risk; also how many groups the ties left."""
+    groups, count = quantile_bins(mean, 10, weights)
+    return Counts.pooled(y, mean, weights, groups).pearson("hosmer_lemeshow", 2), count

@@ -1,0 +1,1 @@
+"""Arrays, matrices, distributions and the ROC kernel. Nothing here knows of a study."""

@@ -1,0 +1,1 @@
+"""Tables for a journal, in Word and LaTeX."""

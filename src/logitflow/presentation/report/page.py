@@ -1,0 +1,115 @@
+"""The HTML report: one file, with its pictures, style and script inside."""
+
+import base64
+import io
+import platform
+from importlib.metadata import version
+from itertools import count
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+from PIL import Image
+
+from logitflow.presentation import vocabulary
+from logitflow.presentation.manuscript import paper_tables
+from logitflow.presentation.report import findings, fit_tables, prediction_tables
+from logitflow.presentation.report.attention import attention
+from logitflow.presentation.report.methods import methods
+from logitflow.presentation.report.verdict import favoured
+from logitflow.presentation.results import Results
+
+_LIBRARIES = ("logitflow", "snakemake", "numpy", "scipy", "pyarrow", "matplotlib")
+_SCREEN_DPI, _WIDEST_PIXELS = 112, 1_600
+Pictures = dict[tuple[Any, ...], str]  # by kind and model
+
+
+def write_page(
+    results: Results, pictures: Pictures, provenance: dict[str, Any], path: Path
+) -> None:
+    loader = jinja2.PackageLoader("logitflow.presentation.report")
+    pages = jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    _, verdict = results.language, favoured(results)
+    versions = {name: version(name) for name in _LIBRARIES} | {"Python": platform.python_version()}
+    pages.globals.update(
+        _=_,
+        results=results,
+        fit_tables=fit_tables,
+        prediction_tables=prediction_tables,
+        paper_tables=paper_tables,
+        vocabulary=vocabulary,
+        picture=lambda kind, model=None: (
+            _embedded(pictures[kind, model]) if (kind, model) in pictures else None
+        ),
+        next_table=count(1).__next__,
+        next_figure=count(1).__next__,
+    )
+    page = pages.get_template("report.html").render(
+        title=results.study["title"] or _("Models of {outcome}", outcome=results.outcome_label),
+        featured=verdict.model,
+        findings=[
+            (_("Who was analysed"), [findings.who(results)]),
+            (_("Which model"), [verdict.text, findings.fit(results, verdict.model)]),
+            (_("What it says"), findings.meaning(results, verdict.model)),
+            (_("How well it predicts"), [findings.prediction(results, verdict.model)]),
+        ],
+        attention=attention(results),
+        explorer=_explorer(results),
+        methods=methods(results, versions["logitflow"]),
+        versions=versions,
+        checksums=provenance["checksums"],
+        config=yaml.safe_dump(
+            provenance["config"],
+            sort_keys=False,
+            allow_unicode=True,
+            default_flow_style=None,
+            width=200,
+        ),
+    )
+    path.write_text(page, encoding="utf-8")
+
+
+def _embedded(path: str) -> dict[str, Any]:
+    """A picture made for print is scaled down, so that the page stays small."""
+    with Image.open(path) as image:
+        width, height = (round(side * _SCREEN_DPI / image.info["dpi"][0]) for side in image.size)
+        content = Path(path).read_bytes()
+        if image.width > _WIDEST_PIXELS:
+            smaller = image.resize((2 * width, 2 * height), Image.Resampling.LANCZOS)
+            smaller.save(buffer := io.BytesIO(), "png")
+            content = buffer.getvalue()
+    return {"data": base64.b64encode(content).decode(), "width": width, "height": height}
+
+
+def _explorer(results: Results) -> list[dict[str, Any]]:
+    """Confusion counts by threshold. Runs of thresholds with equal counts are stored once."""
+    models = []
+    for row in results.rows("explorer"):
+        counts = row["counts"]
+        changes = [at for at in range(len(counts)) if not at or counts[at] != counts[at - 1]]
+        rules = results.rows("classification", model=row["model"], sample="apparent")
+        models.append(
+            {
+                "name": row["model"],
+                "thresholds": [row["thresholds"][at] for at in changes],
+                "counts": [counts[at] for at in changes],
+                "rules": [
+                    [
+                        f"{results.language(vocabulary.RULES[rule['rule']])}: "
+                        f"{results.language.short(rule['threshold'])}",
+                        rule["threshold"],
+                    ]
+                    for rule in rules
+                    if isfinite(rule["threshold"])
+                ][:12],
+            }
+        )
+    return models

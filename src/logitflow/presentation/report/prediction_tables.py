@@ -1,0 +1,178 @@
+"""The report's tables of prediction: classification, validation, effects and diagnostics."""
+
+from logitflow.presentation import vocabulary
+from logitflow.presentation.grid import Grid
+from logitflow.presentation.manuscript.paper_tables import MOST_COEFFICIENTS
+from logitflow.presentation.results import Results
+from logitflow.results.tables import Row
+
+
+def classification(results: Results, sample: str) -> Grid:
+    _, rows = results.language, []
+    for row in results.rows("classification", sample=sample):
+        counts = [_.count(row[key]) for key in ("tp", "fp", "fn", "tn")]
+        rates = [_.fixed(row[key]) for key in vocabulary.RATES]
+        rows.append(
+            [
+                row["model"],
+                _(vocabulary.RULES[row["rule"]]),
+                _.short(row["threshold"]),
+                *counts,
+                *rates,
+            ]
+        )
+    header = [
+        _("Model"),
+        _("Rule"),
+        _("Threshold"),
+        _("TP"),
+        _("FP"),
+        _("FN"),
+        _("TN"),
+        *map(_, vocabulary.RATES.values()),
+    ]
+    notes = [_("TP, FP, FN and TN: true and false positives, false and true negatives.")]
+    notes += [
+        _(
+            "Youden maximises sensitivity plus specificity; top-left is closest to the ROC's "
+            "ideal corner."
+        )
+    ] * (sample == "apparent")
+    notes += [_("Counts are weighted.")] * results.sampled
+    notes += [_("Best thresholds were chosen on the training rows alone.")] * (sample != "apparent")
+    notes += [_("The one shown is the median over folds.")] * (sample == "cv")
+    caption = _("Classification: {sample}", sample=_(vocabulary.SAMPLES[sample]).lower())
+    return Grid(caption, header, rows, notes, 2).grouped()
+
+
+def performance(results: Results) -> Grid:
+    _, rows = results.language, []
+    metrics = [metric for metric in vocabulary.METRICS if results.row("performance", metric=metric)]
+
+    def cell(row: Row) -> str:
+        write = _.fixed if results.binomial else lambda value: _.number(value, 4)
+        if row.get("conf_low", 0) != row.get("conf_low", 1):
+            return write(row.get("estimate"))
+        return (
+            f"{write(row['estimate'])} ({_.span(write(row['conf_low']), write(row['conf_high']))})"
+        )
+
+    for model in results.models:
+        for sample in results.samples:
+            cells = [
+                cell(results.row("performance", model=model, sample=sample, metric=each))
+                for each in metrics
+            ]
+            rows.append([model, _(vocabulary.SAMPLES[sample]), *cells])
+    notes = [_("Lower is better.")]
+    if results.binomial:
+        notes = [
+            _(
+                "In brackets, the {interval}. A higher AUC, and a lower Brier score and "
+                "log-loss, are better. Perfect calibration has intercept 0 and slope 1.",
+                interval=results.interval,
+            )
+        ]
+    header = [_("Model"), _("Sample"), *(_(vocabulary.METRICS[metric]) for metric in metrics)]
+    return Grid(_("Predictive performance"), header, rows, notes, 2).grouped()
+
+
+def auc_tests(results: Results) -> Grid:
+    _ = results.language
+    rows = [
+        [
+            row["first"],
+            row["second"],
+            _(vocabulary.SAMPLES[row["sample"]]),
+            _.fixed(row["difference"]),
+            _.p(row["p_value"]),
+        ]
+        for row in results.rows("auc_tests")
+    ]
+    return Grid(
+        _("Paired tests of the AUC"),
+        [_("First"), _("Second"), _("Sample"), _("First − second"), "p"],
+        rows,
+        words=3,
+    )
+
+
+def resampling(results: Results) -> Grid:
+    _, keys = results.language, ("separated", "lost_level", "one_class", "not_converged")
+    kinds = {"cv": _("Folds"), "bootstrap": _("Replicates")}
+    rows = [
+        [row["model"], kinds[row["method"]], *(_.count(row[key]) for key in ("total", *keys))]
+        for row in results.rows("resampling")
+        if any(row[key] for key in keys)
+    ]
+    header = [
+        _("Model"),
+        "",
+        _("Total"),
+        _("Separated"),
+        _("Lost a level"),
+        _("One class"),
+        _("Did not converge"),
+    ]
+    note = _(
+        "A separated refit is scored by its limit, with certainty replaced by odds of 2n + 1 to 1. "
+        "A lost level is predicted with a coefficient of 0. With one class there is no AUC, so "
+        "that "
+        "average leaves it out. A refit that did not converge is left out of everything."
+    )
+    return Grid(_("Refits that needed a rule"), header, rows, [note], 2).grouped()
+
+
+def effects(results: Results) -> Grid:
+    _, rows, unit = results.language, [], 100 if results.binomial else 1
+    for model in results.predicting:
+        for row in results.effects(model)[:MOST_COEFFICIENTS]:
+            change = _("one unit more")
+            if row["reference"]:
+                change = _(
+                    "{level} against {reference}",
+                    level=results.level(row["contrast"]),
+                    reference=results.level(row["reference"]),
+                )
+            ends = [_.number(unit * row[key]) for key in ("conf_low", "conf_high")]
+            rows.append(
+                [
+                    model,
+                    results.label(row["variable"]),
+                    change,
+                    _.number(unit * row["estimate"]),
+                    _.span(*ends),
+                    _.p(row["p_value"]),
+                ]
+            )
+    notes = [_("Effects are in percentage points.")] * results.binomial
+    for picture in results.rows("pictures"):
+        if names := picture["too_many_levels"]:
+            notes.append(
+                _(
+                    "{model}: {names} has too many levels to list.",
+                    model=picture["model"],
+                    names=_.join(map(results.label, names)),
+                )
+            )
+    header = [_("Model"), _("Variable"), _("Change"), _("Effect"), results.interval, "p"]
+    return Grid(_("Average marginal effects"), header, rows, notes, 3).grouped()
+
+
+def diagnostics(results: Results) -> Grid:
+    _, rows = results.language, []
+    for model in results.predicting:
+        inflation = max(
+            (row["adjusted"] for row in results.rows("variance_inflation", model=model)),
+            default=None,
+        )
+        cook = results.row("pictures", model=model)["influence"]["largest_cook"]
+        events = [_.fixed(results.models[model]["events_per_parameter"], 1)] * results.binomial
+        rows.append([model, *events, _.number(cook), _.number(inflation)])
+    header = [
+        _("Model"),
+        *[_("Events per parameter")] * results.binomial,
+        _("Largest Cook's distance"),
+        _("Largest variance inflation"),
+    ]
+    return Grid(_("Diagnostics in brief"), header, rows)

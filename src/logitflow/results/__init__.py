@@ -1,0 +1,1 @@
+"""The registry of outputs, and the files that hold them."""

@@ -1,0 +1,90 @@
+"""The tables with a line per row of data: `predictions` and `scored`."""
+
+import csv
+import io
+import os
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from logitflow.columns.arrow import to_arrow
+from logitflow.columns.column import Categories, Column
+from logitflow.errors import within
+from logitflow.models.model import Model
+from logitflow.numerics.arrays import Array
+from logitflow.results.tables import as_text
+from logitflow.threads import available, spread
+
+_LINES = 65_536
+# A list, since a user's header may repeat a name. A function gives a slice of its column.
+Columns = list[tuple[str, Column | Callable[[slice], Column]]]
+
+
+class Parked:
+    """Finished columns wait in a temporary file, so that memory does not grow with the models."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def add(self, values: Array) -> Callable[[slice], Array]:
+        start, count = self._file.tell(), len(values)
+        np.asarray(values, float).tofile(self._file)
+        self._file.flush()
+
+        def read(rows: slice) -> Array:
+            size = min(rows.stop, count) - rows.start
+            return np.frombuffer(os.pread(self._file.fileno(), 8 * size, start + 8 * rows.start))
+
+        return read
+
+
+def scored(models: Mapping[str, Model], path: str, level: float) -> Columns:
+    """The file's own columns, as typed, and then each model's prediction and interval."""
+    recipe = next(iter(models.values())).recipe
+    needed = {name for model in models.values() for name in model.design.formula.columns}
+    source = recipe.open(path, needed, keep_empty=True)
+    read = source.read_as_typed or source.read
+    columns: Columns = list(zip(source.names, read(list(range(len(source.names)))), strict=True))
+    for name, model in models.items():
+        with within(f"{path}, model '{name}'"):
+            prediction = model.predict(source, level)
+        columns += [
+            (f"{key.replace('estimate', 'predicted')}_{name}", values)
+            for key, values in prediction.items()
+        ]
+    return columns
+
+
+def write_rows(columns: Columns, path: str | Path) -> None:
+    """Millions of numbers are spelt by Arrow, a slice on each core."""
+    parts = [column if callable(column) else column.__getitem__ for _, column in columns]
+    count = next(len(column) for _, column in columns if not callable(column))
+    heading = io.StringIO()
+    csv.writer(heading, lineterminator="\n").writerow(as_text(name) for name, _ in columns)
+
+    def spell(start: int) -> Any:
+        arrays = [to_arrow(_guarded(part(slice(start, start + _LINES)))) for part in parts]
+        table, buffer = pa.Table.from_arrays(arrays, [""] * len(arrays)), pa.BufferOutputStream()
+        pyarrow.csv.write_csv(table, buffer, pyarrow.csv.WriteOptions(include_header=False))
+        return buffer.getvalue()
+
+    starts, at_once = range(0, count, _LINES), 2 * available()
+    with Path(path).open("wb") as file:
+        file.write(heading.getvalue().encode())
+        for first in range(0, len(starts), at_once):
+            file.writelines(spread(spell, starts[first : first + at_once]))
+
+
+def _guarded(column: Column) -> Column:
+    if not isinstance(column, Categories):
+        return np.asarray(column)
+    present, codes = np.unique(column.codes, return_inverse=True)  # an identifier has many more
+    texts = ["" if code < 0 else as_text(column.levels[code]) for code in present.tolist()]
+    return Categories.of(codes, texts)

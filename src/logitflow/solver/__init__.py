@@ -1,0 +1,1 @@
+"""Maximum likelihood for generalised linear models. Only `models` calls it."""

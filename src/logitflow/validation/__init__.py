@@ -1,0 +1,1 @@
+"""Folds, replicates and predictive performance, for any kind of model."""

@@ -1,0 +1,136 @@
+"""Refit a model without each fold, and score it on that fold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, product
+from math import sqrt
+
+import numpy as np
+
+from logitflow.inference.fitting import Fitted
+from logitflow.numerics.arrays import Array
+from logitflow.numerics.roc import Ranking
+from logitflow.results.tables import Table
+from logitflow.solver import glm
+from logitflow.validation import calibration as prediction
+from logitflow.validation.classification import Rules, confusion_row, confusions
+from logitflow.validation.folds import Folds
+from logitflow.validation.refitting import (
+    Arrays,
+    Shard,
+    join,
+    known_mean,
+    metrics_of,
+    mishaps,
+    refit_predictors,
+    with_progress,
+)
+
+_POOLED_SCORES = 2_000_000  # repeats past this many scores add nothing to a pooled curve
+_BATCH_VALUES, _LARGEST_BATCH = 2**18, 100
+
+
+def cross_validate(
+    fitted: Fitted, folds: Folds, rules: Rules, shard: Shard, label: str | None = None
+) -> Arrays:
+    """Arrays that concatenate over folds and shards: `metric_*`, `fold_*` and `mishaps` per fold,
+    `rule_*` per fold and rule, and `held_*` per out-of-fold score."""
+    cells, weights = fitted.cells, fitted.cells.sample.units.weights
+    tasks = list(product(range(folds.repeats_for(fitted.model)), range(folds.count)))
+    size = int(np.clip(_BATCH_VALUES // len(weights), 1, _LARGEST_BATCH))
+    batches = shard.of([tasks[at : at + size] for at in range(0, len(tasks), size)])
+    shares = _held_shares(folds, [task for batch in batches for task in batch])
+    pooled_repeats = max(_POOLED_SCORES // len(cells.sample), 1)
+    results = []
+    for batch in with_progress(batches, label):
+        share = np.array([next(shares) for _ in batch])
+        held, training = cells.collapse(weights * share), cells.collapse(weights * (1 - share))
+        refits = glm.refit(fitted.problem, fitted.model.fit, training)
+        results.append({"mishaps": mishaps(fitted, refits, held)})
+        each = zip(batch, refit_predictors(fitted, refits), held, training, strict=True)
+        for (repeat, fold), eta, own, others in each:
+            rows = np.flatnonzero(own) if not np.isnan(eta).any() else np.zeros(0, np.intp)
+            scores = _score_fold(fitted, eta, rows, own[rows], others, rules)
+            kept = rows if repeat < pooled_repeats else rows[:0]
+            results.append(
+                {
+                    **scores,
+                    "fold_repeat": np.array([repeat]),
+                    "held_fold": np.full(len(kept), repeat * folds.count + fold, np.int32),
+                    "held_cell": kept.astype(np.int32),
+                    "held_eta": eta[kept],
+                    "held_weight": own[kept],
+                }
+            )
+    return join(results)
+
+
+def repeats_of(results: Mapping[str, Array]) -> int:
+    return int(results["fold_repeat"].max()) + 1
+
+
+def pooled_metrics(results: Mapping[str, Array]) -> dict[str, float]:
+    """Losses over all the held-out rows, and the AUC over all the pairs that share a fold."""
+    pooled = {}
+    for name, values in metrics_of(results).items():
+        weights = results["fold_pairs" if name == "auc" else "fold_weight"]
+        if name == "rmse":
+            pooled[name] = sqrt(known_mean(values**2, weights))
+        else:
+            pooled[name] = known_mean(values, weights)
+    return pooled
+
+
+def summed_classification(results: Mapping[str, Array]) -> Table:
+    """Counts summed over folds and averaged over repeats. A best threshold is the folds' median."""
+    table = []
+    for place in np.unique(results["rule_place"]):
+        chosen = results["rule_place"] == place
+        thresholds = results["rule_threshold"][chosen]
+        median = float(np.quantile(thresholds, 0.5, method="nearest"))
+        counts = results["rule_counts"][chosen].sum(axis=0) / repeats_of(results)
+        table.append(confusion_row(str(results["rule_name"][chosen][0]), median, *counts.tolist()))
+    return table
+
+
+def out_of_fold(fitted: Fitted, folds: Folds, results: Mapping[str, Array]) -> Array:
+    """Each row's prediction by the refit without its fold, in the first repeat."""
+    predicted = np.full(len(fitted.cells.sample), np.nan)
+    if folds.splits_rows or "held_fold" not in results:
+        return predicted
+    assigned, cell_of_row = folds.of_rows(0), fitted.cells.to_rows(np.arange(fitted.problem.x.rows))
+    for fold in range(folds.count):
+        held, rows = results["held_fold"] == fold, assigned == fold
+        by_cell = np.full(fitted.problem.x.rows, np.nan)
+        by_cell[results["held_cell"][held]] = results["held_eta"][held]
+        predicted[rows] = by_cell[cell_of_row[rows]]
+    return fitted.model.family.link.mean(predicted)
+
+
+def _held_shares(folds: Folds, tasks: Sequence[tuple[int, int]]) -> Iterator[Array]:
+    for repeat, group in groupby(tasks, key=lambda task: task[0]):
+        wanted = {fold for _, fold in group}
+        yield from (share for fold, share in enumerate(folds.held_out(repeat)) if fold in wanted)
+
+
+def _score_fold(
+    fitted: Fitted, eta: Array, rows: Array, held: Array, training: Array, rules: Rules
+) -> Arrays:
+    """`held` weighs the fold's `rows` of the cells; `eta` and `training` cover them all."""
+    cells, problem, family = fitted.cells, fitted.problem, fitted.model.family
+    y = problem.y[rows]
+    metrics = prediction.losses(family, y, eta[rows], held)
+    result = {"fold_weight": held.sum(keepdims=True)}
+    if family.name == "binomial":
+        scores, weighted = prediction.risk(family, eta), cells.ranking_weights is not None
+        ranking = Ranking.of(y, scores[rows], held if weighted else None)
+        metrics = {"auc": np.array(ranking.auc), **metrics}
+        seen = Ranking.of(problem.y, scores, training if weighted else training > 0)
+        chosen = rules.choose(seen if fitted.model.has_predictors else None)
+        result |= {
+            "fold_pairs": np.array([ranking.events.total * ranking.others.total], float),
+            "rule_place": np.arange(len(chosen)),
+            "rule_name": np.array([name for name, _ in chosen]),
+            "rule_threshold": np.array([threshold for _, threshold in chosen]),
+            "rule_counts": confusions(ranking, chosen),
+        }
+    return result | {f"metric_{name}": np.atleast_1d(value) for name, value in metrics.items()}
