@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from logitflow.errors import within
+from logitflow.formula.structure import structure
 from logitflow.inference import comparison, diagnostics, effects
 from logitflow.inference.coefficients import coefficients
 from logitflow.inference.fitting import Fitted, one_by_one
@@ -87,6 +88,7 @@ def _outline(fitted: Fitted) -> Row:
         rarer = float(min(counts.sum(), total - counts.sum()) / slopes)
     return {
         "formula": model.spec.formula,
+        "family": model.family.name,
         "link": model.family.link.name,
         "method": model.spec.method,
         "has_predictors": model.has_predictors,
@@ -97,6 +99,7 @@ def _outline(fitted: Fitted) -> Row:
         "offsets": [str(node.children[0]) for node in design.formula.offsets],
         "parts": [[vars(part) for part in parts] for parts in design.parts],
         "levels": {str(node): design.levels(node) for node in design.formula.components},
+        **structure(design),
     }
 
 
