@@ -1,5 +1,6 @@
 # A logistic-regression study, from config/config.yaml to results/report.html.
 
+from logitflow.pipeline.captions import caption
 from logitflow.pipeline.housekeeping import Housekeeper
 from logitflow.pipeline.plan import Plan
 
@@ -12,9 +13,13 @@ with refusing():
     plan = Plan.load(*config_arguments())
 housekeeper = Housekeeper(plan, logger.warning)
 attach(housekeeper, plan.products)
+ABOUT = caption(
+    "A logitflow study: one sample, the models fitted to it, and how well they predict. "
+    "The report under *Report* gives the findings in words."
+)
 
 
-report: "workflow/captions/workflow.rst"
+report: ABOUT
 
 
 rule all:

@@ -14,10 +14,10 @@ from benchmarks.datasets import Shape, predictors, simulate
 from benchmarks.studies import SNAKEMAKE, study
 from benchmarks.timing import best_of, heading, line, run_watched, seconds
 from logitflow.config.loader import load_study
-from logitflow.presentation.figures import drawings
 from logitflow.presentation.figures.drawing import draw
 from logitflow.presentation.results import Results
-from logitflow.results.tables import read_bundles
+from logitflow.results.bundles import read_bundles
+from logitflow.results.registry import Facts, drawings
 
 SIZES = (1_000, 100_000, 1_000_000)
 SURVEY = {"weights": "w", "weight_kind": "sampling", "cluster": "psu", "strata": "stratum"}
@@ -75,9 +75,8 @@ def from_snakemake(data: pd.DataFrame, formula: str) -> Timings:
             yield f"Rule `{rule}`", spent
         settings = load_study([folder / "config/config.yaml"]).model_dump()
         results = Results(read_bundles(folder.glob("results/work/[dei]*.json")), settings)
-        times = [
-            best_of(partial(draw, results, each), 1)[0] for each in drawings(["full"], True, True)
-        ]
+        facts = Facts("binary", ("full",), has_grid=True)
+        times = [best_of(partial(draw, results, each), 1)[0] for each in drawings(facts)]
         yield "The slowest figure", max(times[1:])  # the first also loads the fonts
 
 

@@ -1,4 +1,4 @@
-"""Figures at the edges: other scripts, and print resolution."""
+"""Figures at the edges: other scripts, print resolution, and systems with no fork."""
 
 import io
 import subprocess
@@ -11,8 +11,12 @@ from PIL import Image
 from support import program
 
 from logitflow import limits
-from logitflow.presentation.figures import Drawing, drawing, fonts, style
+from logitflow.config.loader import load_study
+from logitflow.presentation.figures import drawing, fonts, forest, style
 from logitflow.presentation.report.page import _embedded
+from logitflow.presentation.results import Results
+from logitflow.results.bundles import read_bundles
+from logitflow.results.registry import Drawing
 
 
 @pytest.mark.parametrize(("language", "label"), [("zh-cn", "年龄"), ("hi", "शिक्षा")])
@@ -34,10 +38,21 @@ def test_an_installed_font_is_found_for_a_label(language, label, monkeypatch):
 
 
 def test_a_tall_figure_at_the_finest_resolution_reaches_the_report(tmp_path, monkeypatch):
-    monkeypatch.setitem(drawing.PAINTERS, "coefficients", lambda _: Figure((style.WIDTH, 20)))
+    monkeypatch.setattr(forest, "coefficients", lambda _: Figure((style.WIDTH, 20)))
     results, path = type("Results", (), {"language": None}), tmp_path / "tall.png"
-    drawing.draw_all(results, [(*Drawing("coefficients"), "png", path)], limits.DPI)
+    drawing.draw_all(results, {Drawing("coefficients"): {"png": path}}, limits.DPI)
     with Image.open(path) as image:
         assert image.width == pytest.approx(style.WIDTH * image.info["dpi"][0], abs=1)
         assert 0.99 * limits.FIGURE_PIXELS < image.width * image.height < Image.MAX_IMAGE_PIXELS
     assert _embedded(str(path))["width"] == 728
+
+
+def test_workers_that_are_not_forked_draw_the_same_bytes(default_study, tmp_path, monkeypatch):
+    monkeypatch.setattr(drawing, "_START_METHOD", "spawn")
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    config = load_study([default_study.config], {})
+    bundles = read_bundles(default_study.results.glob("work/[dei]*.json"))
+    files = {Drawing(name): {"png": tmp_path / f"{name}.png"} for name in ("link", "roc")}
+    drawing.draw_all(Results(bundles, config.model_dump()), files, config.figures.dpi)
+    for name in ("link.png", "roc.png"):
+        assert (tmp_path / name).read_bytes() == default_study.files(f"figures/{name}")[name]

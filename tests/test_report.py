@@ -17,11 +17,11 @@ from playwright.sync_api import sync_playwright
 from support import DATA, ROOT, Study, program
 
 from logitflow.config.loader import load_study
-from logitflow.presentation.figures import drawings
 from logitflow.presentation.figures.classifier import roc
 from logitflow.presentation.figures.drawing import draw
 from logitflow.presentation.results import Results
-from logitflow.results.tables import read_bundles
+from logitflow.results.bundles import read_bundles
+from logitflow.results.registry import Facts, drawings
 
 AWKWARD = r"<b>$5 & 10%_{x}$ \ #~^</b>"
 LONG = "Self-rated health in the twelve months before the first interview"
@@ -174,7 +174,7 @@ def assert_legible(study, models, **overrides):
     """No text leaves its figure or runs into other text."""
     config = load_study([study.config], overrides)
     results = Results(read_bundles(study.results.glob("work/[dei]*.json")), config.model_dump())
-    for drawing in drawings(models, binomial=True, grid=bool(config.likelihood_grid)):
+    for drawing in drawings(Facts("binary", tuple(models), bool(config.likelihood_grid))):
         figure = draw(results, drawing)
         drawn = []
         with pytest.MonkeyPatch.context() as patch:

@@ -8,8 +8,7 @@ rule infer:
         models=plan.models,
         replicates=plan.shards("replicates"),
     output:
-        **tables("coefficients", "comparison", "nested_tests", "term_tests"),
-        **tables("goodness_of_fit", "likelihood_grid"),
+        **tables("infer"),
         bundle=plan.bundle("infer"),
     log:
         plan.log("infer"),
@@ -32,8 +31,7 @@ rule evaluate:
         replicates=plan.shards("replicates"),
         test=plan.test_sample,
     output:
-        **tables("classification", "roc", "performance", "auc_tests"),
-        **tables("calibration", "decision_curve", "resampling"),
+        **tables("evaluate"),
         bundle=plan.bundle("evaluate"),
     log:
         plan.log("evaluate"),
@@ -54,8 +52,7 @@ rule explain:
         models=plan.models,
         folds=plan.shards("folds"),
     output:
-        **tables("marginal_effects", "effect_curves", "variance_inflation"),
-        **plan.table_paths("predictions"),
+        **tables("explain"),
         bundle=plan.bundle("explain"),
     log:
         plan.log("explain"),
@@ -77,7 +74,7 @@ if plan.study.predict:
             data_file(plan.study.predict.path),
             models=plan.models,
         output:
-            **plan.table_paths("scored"),
+            **tables("score"),
         log:
             plan.log("score"),
         threads: plan.threads

@@ -2,7 +2,9 @@
 
 import re
 
+from logitflow.pipeline.captions import caption
 from logitflow.pipeline.fingerprints import of_code
+from logitflow.results.registry import TABLES
 
 # A job spreads blocks of rows over its threads itself; BLAS's own threads would compete with them.
 shell.prefix("set -euo pipefail; export OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1; ")
@@ -33,9 +35,12 @@ def minutes(passes):
     return lambda wildcards, attempt: plan.minutes(passes) * attempt
 
 
-def tables(*names):
-    """Those of the named tables that the study has, flagged for `snakemake --report`."""
-    return {
-        name: report(path, "../captions/table.rst", "Tables", labels={"table": name})
-        for name, path in plan.table_paths(*names).items()
+def tables(job):
+    """The job's tables. `snakemake --report` embeds all but those as long as the data."""
+    about = caption("A result table, at full precision. An empty cell is undefined.")
+    paths = plan.table_paths(job)
+    return paths | {
+        name: report(path, about, "Tables", labels={"table": name})
+        for name, path in paths.items()
+        if TABLES[name].columns
     }

@@ -6,7 +6,7 @@ rule clean:
     input:
         data_file(plan.study.data.path),
     output:
-        **tables("sample"),
+        **tables("clean"),
         cleaned=plan.sample,
     log:
         plan.log("clean"),
@@ -25,7 +25,7 @@ rule describe:
     input:
         sample=plan.sample,
     output:
-        **tables("descriptives"),
+        **tables("describe"),
         bundle=plan.bundle("describe"),
     log:
         plan.log("describe"),

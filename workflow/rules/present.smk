@@ -1,6 +1,10 @@
 # From the tables to pictures and pages. Nothing here refits a model.
 
 from logitflow.config.schema import file_stem
+from logitflow.results.registry import FIGURES
+
+MANUSCRIPT = caption("Table 1 and the regression table, for a manuscript.")
+PAGE = caption("The whole study on one page: findings, tables, figures, methods and provenance.")
 
 
 rule draw:
@@ -11,15 +15,15 @@ rule draw:
         [
             report(
                 path,
-                f"../captions/{figure.kind}.rst",
+                caption(FIGURES[drawing.figure].caption),
                 "Figures",
                 labels={
-                    "figure": figure.kind,
-                    "model": file_stem(figure.model or "all"),
+                    "figure": drawing.figure,
+                    "model": file_stem(drawing.model or "all"),
                     "format": suffix,
                 },
             )
-            for figure, suffix, path in plan.drawings
+            for drawing, suffix, path in plan.drawings
         ],
     log:
         plan.log("draw"),
@@ -40,10 +44,10 @@ rule write_report:
         pictures=plan.pictures,
     output:
         **{
-            suffix: report(path, "../captions/manuscript.rst", "Report", labels={"format": suffix})
+            suffix: report(path, MANUSCRIPT, "Report", labels={"format": suffix})
             for suffix, path in plan.manuscript.items()
         },
-        html=report(plan.report, "../captions/report.rst", "Report", labels={"format": "html"}),
+        html=report(plan.report, PAGE, "Report", labels={"format": "html"}),
     log:
         plan.log("write_report"),
     localrule: True

@@ -6,7 +6,7 @@ from logitflow.pipeline.job import Job
 from logitflow.presentation.manuscript.writers import write_latex, write_word
 from logitflow.presentation.report.page import write_page
 from logitflow.presentation.results import Results
-from logitflow.results.tables import read_bundles
+from logitflow.results.bundles import read_bundles
 
 snakemake: Any
 with Job(snakemake) as job:

@@ -12,7 +12,9 @@ from logitflow.errors import Refusal, UnknownColumn
 from logitflow.pipeline.files import draft_of, write_json
 from logitflow.pipeline.fingerprints import of_file
 from logitflow.pipeline.provenance import Origin, Provenance, kept_message
-from logitflow.results.tables import COLUMNS, write_bundle, write_csv
+from logitflow.results.bundles import write_bundle
+from logitflow.results.registry import TABLES, require_registered
+from logitflow.results.tables import write_csv
 
 if TYPE_CHECKING:
     from logitflow.data.sample import Sample
@@ -110,8 +112,11 @@ class Job:
     def write(self, bundle: Mapping[str, Any]) -> None:
         """The tables that the rule declares, and its bundle for the figures and the report."""
         declared = list(self._outputs.keys())
-        for name in filter(COLUMNS.__contains__, declared):
-            write_csv(name, bundle.get(name, []), self.output(name))
+        for name in bundle:
+            require_registered(name)
+        for name in declared:
+            if name in TABLES and TABLES[name].columns:
+                write_csv(name, bundle.get(name, []), self.output(name))
         if "bundle" in declared:
             # The ROC table is long, and figures draw its thinned twin.
             write_bundle(

@@ -7,16 +7,16 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
+from logitflow.catalogue import outcome_kind
 from logitflow.config.loader import load_study
 from logitflow.config.schema import Study, file_stem
 from logitflow.errors import Refusal
 from logitflow.pipeline import settings
-from logitflow.presentation.figures import Drawing, drawings
-from logitflow.results.tables import COLUMNS
+from logitflow.results import registry
+from logitflow.results.registry import Drawing, Facts
 from logitflow.syntax.terms import parse_formula
 
 DEFAULT_CONFIG = "config/config.yaml"
-_BINOMIAL_TABLES = ("classification", "roc", "auc_tests", "calibration", "decision_curve")
 _UNPACKED = {".gz": 5, ".parquet": 3, ".xlsx": 10, ".ods": 20}  # size in memory over size on disk
 _SHARD_MB = 3_000  # megabytes refitted, about a minute's work
 _MOST_SHARDS = 100
@@ -48,9 +48,9 @@ class Plan:
                 self.shard_count("folds" if stage == "cross_validate" else "replicates"),
             ]
         if stage == "draw":
-            values["drawings"] = [[*figure, suffix] for figure, suffix, _ in self.drawings]
+            values["drawings"] = [[*drawing, suffix] for drawing, suffix, _ in self.drawings]
         if stage == "write_report":
-            values["pictures"] = [list(figure) for figure in self._figures]
+            values["pictures"] = list(map(list, registry.drawings(self.facts)))
         return values
 
     @property
@@ -92,41 +92,42 @@ class Plan:
 
     @property
     def bundles(self) -> list[str]:
-        return list(map(self.bundle, ("describe", "infer", "evaluate", "explain")))
+        return list(map(self.bundle, registry.BUNDLES))
 
     def log(self, name: str) -> str:
         return self.path(f"logs/{name}.log")
 
-    def table_paths(self, *names: str) -> dict[str, str]:
-        absent = [*(() if self.study.outcome.family == "binomial" else _BINOMIAL_TABLES)]
-        absent += ["likelihood_grid"] * (not self.study.likelihood_grid)
-        absent += ["scored"] * (not self.study.predict)
-        return {name: self.path(f"tables/{name}.csv") for name in names if name not in absent}
+    @cached_property
+    def facts(self) -> Facts:
+        study, outcome = self.study, self.study.outcome
+        with_terms = (name for name, text in study.formulas.items() if parse_formula(text).terms)
+        return Facts(
+            outcome=outcome_kind(outcome.family, outcome.event, outcome.trials),
+            models=tuple(with_terms),
+            has_grid=bool(study.likelihood_grid),
+            has_rows_to_score=bool(study.predict),
+        )
+
+    def table_paths(self, job: str | None = None) -> dict[str, str]:
+        return {name: self.path(f"tables/{name}.csv") for name in registry.tables(self.facts, job)}
 
     @property
     def tables(self) -> list[str]:
-        return list(self.table_paths(*COLUMNS, "predictions", "scored").values())
-
-    @cached_property
-    def _figures(self) -> list[Drawing]:
-        study = self.study
-        models = [name for name, text in study.formulas.items() if parse_formula(text).terms]
-        return drawings(models, study.outcome.family == "binomial", bool(study.likelihood_grid))
+        return list(self.table_paths().values())
 
     @cached_property
     def drawings(self) -> list[tuple[Drawing, str, str]]:
         """Each figure in each format, with its path. The report needs a PNG in any case."""
-        formats = self.study.figures.formats
         return [
-            (
-                figure,
-                suffix,
-                self.path(f"{'figures' if suffix in formats else 'work'}/{name}.{suffix}"),
-            )
-            for figure in self._figures
-            for name in [figure.kind + (f"_{file_stem(figure.model)}" if figure.model else "")]
-            for suffix in dict.fromkeys([*formats, "png"])
+            (drawing, suffix, self._figure_path(drawing, suffix))
+            for drawing in registry.drawings(self.facts)
+            for suffix in dict.fromkeys([*self.study.figures.formats, "png"])
         ]
+
+    def _figure_path(self, drawing: Drawing, suffix: str) -> str:
+        folder = "figures" if suffix in self.study.figures.formats else "work"
+        model = f"_{file_stem(drawing.model)}" if drawing.model else ""
+        return self.path(f"{folder}/{drawing.figure}{model}.{suffix}")
 
     @property
     def figures(self) -> list[str]:

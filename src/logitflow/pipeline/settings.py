@@ -8,18 +8,20 @@ from logitflow.pipeline.fingerprints import of_code, of_file, of_libraries
 from logitflow.syntax.terms import Usage, parse_formula
 
 _DATA = (
-    *("errors.py", "limits.py", "threads.py", "catalogue.py", "results/tables.py"),
+    *("errors.py", "limits.py", "threads.py", "catalogue.py"),
+    *("results/registry.py", "results/tables.py"),
     *("syntax", "numerics", "columns", "formula", "outcomes", "data"),
 )
 _FIT = (*_DATA, "solver", "models", "inference")
 _ANALYSIS = (*_FIT, "validation", "results", "pipeline/stages.py")
+_PRESENTATION = ("catalogue.py", "results", "presentation")
 _CODE = {
     "clean": _DATA,
     "clean_test": _DATA,
     "describe": _DATA,
     "fit": _FIT,
-    "draw": ("results", "presentation"),
-    "write_report": ("results", "presentation"),
+    "draw": _PRESENTATION,
+    "write_report": _PRESENTATION,
 }
 _NUMERICS = ("numpy", "scipy", "pyarrow")
 _READERS = (*_NUMERICS, "charset-normalizer", "pandas", "pyreadstat", "python-calamine")

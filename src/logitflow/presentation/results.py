@@ -7,6 +7,7 @@ from typing import Any
 
 from logitflow.presentation import vocabulary
 from logitflow.presentation.language import Language
+from logitflow.results.registry import require_registered
 from logitflow.results.tables import Row, Table, trusted, where
 from logitflow.syntax.parser import parse
 from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
@@ -34,6 +35,7 @@ class Results:
         self._labels = self.account["labels"] | study["data"]["labels"]
 
     def rows(self, table: str, **wanted: Any) -> Table:
+        require_registered(table)
         return where(self.bundle.get(table, []), **wanted)
 
     def row(self, table: str, **wanted: Any) -> Row:

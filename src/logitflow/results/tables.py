@@ -1,41 +1,16 @@
-"""The result tables' columns, and their files."""
+"""Result tables as lists of rows, and their CSV files."""
 
 import csv
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+from logitflow.results.registry import TABLES
 
 Row = dict[str, Any]
 Table = list[Row]
 
 ROBUST_COLUMNS = ("std_error", "p_value", "conf_low", "conf_high")
-_INTERVAL = "estimate std_error conf_low conf_high"
-_TEST = "test statistic df p_value"
-# Always present, and first. A row may add further columns.
-COLUMNS = {
-    "sample": "step rows removed",
-    "descriptives": "variable level group n percent mean sd min q1 median q3 max missing",
-    "coefficients": "model term estimate std_error statistic p_value conf_low conf_high "
-    "exp_estimate exp_conf_low exp_conf_high status",
-    "comparison": "model n parameters iterations log_lik deviance df_residual null_deviance aic "
-    "bic delta_aic akaike_weight log_loss r2_mcfadden r2_nagelkerke r2_tjur",
-    "nested_tests": f"smaller larger {_TEST}",
-    "term_tests": f"model term {_TEST}",
-    "goodness_of_fit": f"model {_TEST} applies",
-    "likelihood_grid": "model point beta_0 beta_1 log_lik",
-    "classification": "model sample rule threshold tp fp fn tn accuracy misclassification "
-    "sensitivity specificity precision f1 balanced_accuracy prevalence",
-    "roc": "model sample threshold specificity sensitivity",
-    "performance": "model sample metric estimate conf_low conf_high",
-    "auc_tests": "first second sample difference statistic p_value",
-    "calibration": "model sample predicted observed conf_low conf_high",
-    "decision_curve": "model sample threshold net_benefit treat_all",
-    "resampling": "model method total separated lost_level one_class not_converged",
-    "marginal_effects": f"model variable contrast {_INTERVAL} p_value reference",
-    "effect_curves": "model variable value estimate conf_low conf_high",
-    "variance_inflation": "model term df vif adjusted",
-}
 
 
 def rows_of(columns: Mapping[str, Iterable[Any]], **fixed: Any) -> Table:
@@ -60,7 +35,8 @@ def trusted(table: Table) -> Table:
 
 
 def header(name: str, table: Table) -> list[str]:
-    return list(dict.fromkeys([*COLUMNS[name].split(), *(key for row in table for key in row)]))
+    registered = (TABLES[name].columns or "").split()
+    return list(dict.fromkeys([*registered, *(key for row in table for key in row)]))
 
 
 def as_text(cell: str) -> str:
@@ -89,14 +65,3 @@ def _cell(value: Any) -> str:
     if value is None or value != value:
         return ""
     return str(value).lower() if isinstance(value, bool) else repr(value).removesuffix(".0")
-
-
-def write_bundle(content: Mapping[str, Any], path: str | Path) -> None:
-    """Tables and plotting data for the figures and the report, with their types intact."""
-    Path(path).write_text(json.dumps(content, default=lambda array: array.tolist()))
-
-
-def read_bundles(paths: Iterable[str | Path]) -> dict[str, Any]:
-    return {
-        key: value for path in paths for key, value in json.loads(Path(path).read_text()).items()
-    }

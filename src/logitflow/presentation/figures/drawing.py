@@ -2,10 +2,14 @@
 
 import gc
 import multiprocessing
+import os
 import sys
-from collections.abc import Callable
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from math import sqrt
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -13,31 +17,22 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from logitflow import limits, threads
-from logitflow.presentation.figures import Drawing, estimation, fonts, meaning, style
-from logitflow.presentation.figures import classifier as prediction
+from logitflow.presentation.figures import fonts, style
 from logitflow.presentation.results import Results
+from logitflow.results.registry import FIGURES, Drawing
 
-PAINTERS: dict[str, Callable[..., Figure]] = {
-    "link": estimation.link,
-    "likelihood_surface": estimation.likelihood_surface,
-    "comparison": estimation.comparison,
-    "coefficients": estimation.coefficients,
-    "fitted": meaning.fitted,
-    "effects": meaning.effects,
-    "diagnostics": meaning.diagnostics,
-    "confusion": prediction.confusion,
-    "scores": prediction.scores,
-    "roc": prediction.roc,
-    "calibration": prediction.calibration,
-    "decision_curve": prediction.decision_curve,
-}
+Files = dict[Drawing, dict[str, Path]]  # each figure's path, by format
 _PRINT_DPI = 300
+# Forked workers inherit matplotlib, which takes longer to import than a figure to draw.
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_workers_results: Results  # sent to each worker once
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 def draw(results: Results, drawing: Drawing, dpi: int = 100) -> Figure:
     """Laid out once, so that every format shows the same picture."""
-    figure = PAINTERS[drawing.kind](results, *filter(None, [drawing.model]))
+    function = resolve_name(f"{__package__}.{FIGURES[drawing.figure].function}")
+    figure = function(results) if drawing.model is None else function(results, drawing.model)
     style.localise_ticks(figure, results.language)
     fonts.cover_text(figure)
     finest = int(sqrt(limits.FIGURE_PIXELS / figure.get_size_inches().prod()))
@@ -47,44 +42,46 @@ def draw(results: Results, drawing: Drawing, dpi: int = 100) -> Figure:
     return figure
 
 
-def draw_all(results: Results, files: list[tuple[str, str | None, str, Path]], dpi: int) -> None:
-    """`files` holds each figure's kind, model, format and path."""
-    wanted: dict[Drawing, dict[str, Path]] = {}
-    for kind, model, suffix, path in files:
-        wanted.setdefault(Drawing(kind, model), {})[suffix] = path
-    queue = multiprocessing.Value("i", 0)
+def draw_all(results: Results, files: Files, dpi: int) -> None:
+    workers = min(threads.available(), len(files))
+    if workers < 2:
+        for drawing, paths in files.items():
+            _write(results, drawing, paths, dpi)
+        return
+    context = multiprocessing.get_context(_START_METHOD)
+    with ProcessPoolExecutor(workers, context, _start_worker, (results,)) as pool:
+        list(pool.map(partial(_write_in_worker, dpi=dpi), files, files.values()))
 
-    def work() -> None:
-        while True:
-            with queue.get_lock():
-                index, queue.value = queue.value, queue.value + 1
-            if index >= len(wanted):
-                return
-            drawing = list(wanted)[index]
-            figure = draw(results, drawing, dpi)
-            if figure.dpi < dpi:
-                print(
-                    f"The {drawing.kind} figure is too large for {dpi} dpi, so its PNG has "
-                    f"{figure.dpi:g}. PDF and SVG have no such limit.",
-                    file=sys.stderr,
-                )
-            _save(figure, wanted[drawing])
-            del figure
-            if dpi > _PRINT_DPI:  # a figure's parts refer to each other, and so hold its pixels
-                gc.collect()
 
-    # Forked workers inherit matplotlib, which takes longer to import than a figure to draw.
-    spare = threads.available() - 1 if sys.platform == "linux" else 0
-    workers = [multiprocessing.get_context("fork").Process(target=work) for _ in range(spare)]
-    for worker in workers:
-        worker.start()
-    try:
-        work()
-    finally:
-        for worker in workers:
-            worker.join()
-    if any(worker.exitcode for worker in workers):
-        raise RuntimeError("a figure could not be drawn; see the error above")
+def _start_worker(results: Results) -> None:
+    global _workers_results
+    _workers_results = results
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """The workers of a job that is killed would otherwise wait for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _write_in_worker(drawing: Drawing, paths: dict[str, Path], dpi: int) -> None:
+    _write(_workers_results, drawing, paths, dpi)
+
+
+def _write(results: Results, drawing: Drawing, paths: dict[str, Path], dpi: int) -> None:
+    figure = draw(results, drawing, dpi)
+    if figure.dpi < dpi:
+        print(
+            f"The {drawing.figure} figure is too large for {dpi} dpi, so its PNG has "
+            f"{figure.dpi:g}. PDF and SVG have no such limit.",
+            file=sys.stderr,
+        )
+    _save(figure, paths)
+    del figure
+    if dpi > _PRINT_DPI:  # a figure's parts refer to each other, and so hold its pixels
+        gc.collect()
 
 
 def _save(figure: Figure, paths: dict[str, Path]) -> None:

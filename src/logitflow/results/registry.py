@@ -1,0 +1,217 @@
+"""Every table and figure of a study: who makes it, and when. To add one, give it an entry here.
+
+This is read before any job starts, so it only names each figure's function.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from logitflow.catalogue import TWO_CLASSES
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What decides a study's outputs. All of it is known from the config."""
+
+    outcome: str  # its kind
+    models: tuple[str, ...]  # those with terms: a constant has nothing to draw
+    has_grid: bool = False
+    has_rows_to_score: bool = False
+    has_variance_parameters: bool = False
+
+
+Condition = Callable[[Facts], bool]
+
+
+def _always(_: Facts) -> bool:
+    return True
+
+
+def _two_classes(facts: Facts) -> bool:
+    return facts.outcome in TWO_CLASSES
+
+
+def _has_grid(facts: Facts) -> bool:
+    return facts.has_grid
+
+
+def _has_terms(facts: Facts) -> bool:
+    return bool(facts.models)
+
+
+def _has_classifiers(facts: Facts) -> bool:
+    return _two_classes(facts) and _has_terms(facts)
+
+
+@dataclass(frozen=True)
+class TableEntry:
+    job: str
+    # Always present, and first; a row may add more. None for a table with a line per row of
+    # data, which its job writes itself.
+    columns: str | None
+    applies: Condition = _always
+
+
+_LIMITS = "conf_low conf_high"
+_TEST = "test statistic df p_value"
+TABLES = {
+    "sample": TableEntry("clean", "step rows removed"),
+    "descriptives": TableEntry(
+        "describe", "variable level group n percent mean sd min q1 median q3 max missing"
+    ),
+    "coefficients": TableEntry(
+        "infer",
+        f"model term estimate std_error statistic p_value {_LIMITS} "
+        "exp_estimate exp_conf_low exp_conf_high status",
+    ),
+    "variance_parameters": TableEntry(
+        "infer",
+        f"model parameter group term estimate {_LIMITS}",
+        lambda facts: facts.has_variance_parameters,
+    ),
+    "comparison": TableEntry(
+        "infer",
+        "model n parameters iterations log_lik deviance df_residual null_deviance aic bic "
+        "delta_aic akaike_weight log_loss r2_mcfadden r2_nagelkerke r2_tjur",
+    ),
+    "nested_tests": TableEntry("infer", f"smaller larger {_TEST}"),
+    "term_tests": TableEntry("infer", f"model term {_TEST}"),
+    "goodness_of_fit": TableEntry("infer", f"model {_TEST} applies"),
+    "likelihood_grid": TableEntry("infer", "model point beta_0 beta_1 log_lik", _has_grid),
+    "classification": TableEntry(
+        "evaluate",
+        "model sample rule threshold tp fp fn tn accuracy misclassification "
+        "sensitivity specificity precision f1 balanced_accuracy prevalence",
+        _two_classes,
+    ),
+    "roc": TableEntry("evaluate", "model sample threshold specificity sensitivity", _two_classes),
+    "performance": TableEntry("evaluate", f"model sample metric estimate {_LIMITS}"),
+    "auc_tests": TableEntry(
+        "evaluate", "first second sample difference statistic p_value", _two_classes
+    ),
+    "calibration": TableEntry(
+        "evaluate", f"model sample predicted observed {_LIMITS}", _two_classes
+    ),
+    "decision_curve": TableEntry(
+        "evaluate", "model sample threshold net_benefit treat_all", _two_classes
+    ),
+    "resampling": TableEntry(
+        "evaluate", "model method total separated lost_level one_class not_converged"
+    ),
+    "marginal_effects": TableEntry(
+        "explain", f"model variable contrast estimate std_error {_LIMITS} p_value reference"
+    ),
+    "effect_curves": TableEntry("explain", f"model variable value estimate {_LIMITS}"),
+    "variance_inflation": TableEntry("explain", "model term df vif adjusted"),
+    "predictions": TableEntry("explain", None),
+    "scored": TableEntry("score", None, lambda facts: facts.has_rows_to_score),
+}
+# The jobs that leave a bundle for the checks, the figures and the report, with what it holds
+# beside their tables.
+BUNDLES = {
+    "describe": ("account", "survey"),
+    "infer": ("models", "links", "surface"),
+    "evaluate": ("test", "repeats", "explorer", "roc_lines", "calibration_tenths"),
+    "explain": ("folds", "pictures"),
+}
+
+
+@dataclass(frozen=True)
+class FigureEntry:
+    function: str  # "module:function" within logitflow.presentation.figures
+    caption: str  # in `snakemake --report`
+    overall: Condition | None = None  # when there is one for the whole study
+    per_model: Condition | None = None  # when there is one for each model with terms
+
+
+FIGURES = {
+    "link": FigureEntry(
+        "estimation:link",
+        "The inverse link, which carries the linear predictor to the outcome's scale.",
+        overall=_always,
+    ),
+    "comparison": FigureEntry(
+        "estimation:comparison",
+        "Each model's deviance between the null and the saturated model, and its AIC and BIC.",
+        overall=_always,
+    ),
+    "likelihood_surface": FigureEntry(
+        "estimation:likelihood_surface",
+        "The log-likelihood over a grid of the two coefficients, with its maximum.",
+        overall=_has_grid,
+    ),
+    "coefficients": FigureEntry(
+        "forest:coefficients",
+        "Each model's coefficients with their intervals, as ratios where the link allows.",
+        overall=_has_terms,
+    ),
+    "fitted": FigureEntry(
+        "effects:fitted",
+        "The model's fitted curve, beside the mean outcome in groups of observations.",
+        per_model=_always,
+    ),
+    "effects": FigureEntry(
+        "effects:effects",
+        "Predictions along each variable, with the others held at typical values.",
+        per_model=_always,
+    ),
+    "diagnostics": FigureEntry(
+        "diagnostics:diagnostics",
+        "Binned residuals, influence and variance inflation.",
+        per_model=_always,
+    ),
+    "confusion": FigureEntry(
+        "classifier:confusion",
+        "Observed against predicted class, at each fixed threshold.",
+        per_model=_two_classes,
+    ),
+    "scores": FigureEntry(
+        "classifier:scores",
+        "Fitted probabilities in each observed class, with the thresholds.",
+        per_model=_two_classes,
+    ),
+    "roc": FigureEntry(
+        "classifier:roc",
+        "Sensitivity against 1 − specificity, over all thresholds.",
+        overall=_has_classifiers,
+        per_model=_two_classes,
+    ),
+    "calibration": FigureEntry(
+        "classifier:calibration",
+        "Observed against predicted risk. A calibrated model follows the diagonal.",
+        overall=_has_classifiers,
+    ),
+    "decision_curve": FigureEntry(
+        "classifier:decision_curve",
+        "Net benefit of acting on each model, beside treating everyone and no one.",
+        overall=_has_classifiers,
+    ),
+}
+
+
+class Drawing(NamedTuple):
+    figure: str
+    model: str | None = None
+
+
+def tables(facts: Facts, job: str | None = None) -> list[str]:
+    """A study's tables, or those that one job makes."""
+    return [
+        name for name, entry in TABLES.items() if job in (None, entry.job) and entry.applies(facts)
+    ]
+
+
+def drawings(facts: Facts) -> list[Drawing]:
+    overall = [name for name, entry in FIGURES.items() if entry.overall and entry.overall(facts)]
+    each = [name for name, entry in FIGURES.items() if entry.per_model and entry.per_model(facts)]
+    return [
+        *map(Drawing, overall),
+        *(Drawing(name, model) for model in facts.models for name in each),
+    ]
+
+
+def require_registered(name: str) -> None:
+    """A misspelt name would otherwise pass for an empty table."""
+    if name not in TABLES and not any(name in names for names in BUNDLES.values()):
+        raise KeyError(f"'{name}' is not in logitflow.results.registry")
