@@ -23,7 +23,9 @@ from logitflow.data.cleaning import clean, clean_like
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
+from logitflow.inference.effects import marginal_effects
 from logitflow.inference.fitting import fit_model
+from logitflow.inference.variables import variables
 from logitflow.models.patterns import Spec
 from logitflow.syntax.terms import Usage
 
@@ -381,3 +383,124 @@ def test_another_kind_of_file_is_named(tmp_path):
     (path := tmp_path / "d.rds").write_bytes(b"X\n\0\0\0\3")
     with pytest.raises(lf.Refusal, match=r"does not read this kind of '\.rds' file"):
         read(path, "y ~ x")
+
+
+def test_a_stray_code_does_not_make_a_slope(spss):
+    path = spss({"site": SITES}, site=[*[1, 2, 3] * 8, 0])
+
+    def fit(formula, **recipe):
+        return fit_model(sample := read(path, formula, **recipe), Spec(formula)) and sample
+
+    with pytest.raises(lf.Refusal, match="a label for every value but '0'"):
+        fit("y ~ site")
+    for recipe in ({"filter": "site > 0"}, {"missing": {"site": ["0"]}}):
+        assert fit("y ~ site", **recipe).frame["site"].levels == ("west", "east", "north")
+    assert len(fit("y ~ factor(site)").places) == len(fit("y ~ as.numeric(site)").places) == 25
+    scale = spss({"x": {1: "low", 3: "middle", 5: "high"}}, x=[1, 2, 3, 4, 5] * 4)
+    close(read(scale, "y ~ x").frame["x"], [1, 2, 3, 4, 5] * 4)
+
+
+def test_a_new_name_keeps_the_labels(spss):
+    path = spss({"v1": SITES, "v2": {99: "Refused"}}, v1=[1, 2, 3, 9] * 3, v2=[*range(30, 41), 99])
+    derive = {"site": "v1", "age": "v2", "known": "na_if(v1, 9)"}
+    assert read(path, "y ~ site", derive=derive).frame["site"].levels == tuple(SITES.values())
+    with pytest.raises(lf.Refusal, match="age is used as a quantity"):
+        fit_model(read(path, "y ~ age", derive=derive), Spec("y ~ age"))
+    for name, label, left in (("site", "Refused", 9), ("age", "Refused", 11), ("known", "east", 6)):
+        assert len(read(path, f"y ~ {name}", derive=derive, missing={name: [label]}).y) == left
+
+
+def test_missing_codes_that_would_match_nothing(spss):
+    path = spss({"x": {8: "Don’t know", 9: "Refused"}}, x=[1, 2, 3, 8, 9, 4])
+    for word in ("8:9", "8-9", "8 thru 9", ">= 8", "<0", "-9:-1"):
+        with pytest.raises(lf.Refusal, match="ranges are not read"):
+            read(path, "y ~ x", missing={"x": [word]})
+    with pytest.raises(lf.Refusal, match="Did you mean 'Don’t know'"):
+        read(path, "y ~ x", missing={"x": ["Don't know"]})
+    harmless = ["8", "refused", "-9", "Not asked", "<0.5", "n/a"]  # as in a list that columns share
+    close(read(path, "y ~ x", missing={"x": harmless}).frame["x"], [1, 2, 3, 4])
+
+
+def write_rows(path, rows):
+    if path.suffix == ".csv":
+        width = max(map(len, rows))
+        lines = (",".join(map(str, [*row, *[""] * (width - len(row))])) for row in rows)
+        path.write_text("\n".join(lines) + "\n")
+        return path
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+HEADER, UNITS = ["id", "y", "x"], ["", "yes/no", "kg"]
+ROWS = [[at, at % 2, at + 0.5] for at in range(1, 13)]
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx"])
+def test_skip_rows_costs_no_data(tmp_path, name):
+    def rows_left(top, skip_rows):
+        return len(read(write_rows(tmp_path / name, [*top, *ROWS]), "y ~ x", skip_rows=skip_rows).y)
+
+    for top, skip_rows, advice in (
+        ([["Our study"], HEADER], 1, "Leave it out"),
+        ([HEADER, []], 1, "Leave it out"),
+        ([HEADER, UNITS, []], 2, "Set it to 1"),
+        ([["Our study"], HEADER, UNITS], 3, "Set it to 1"),
+    ):
+        with pytest.raises(lf.Refusal, match=f"would skip a row of data.*{advice}"):
+            rows_left(top, skip_rows)
+    assert rows_left([["Our study"], HEADER, UNITS, []], 1) == 12
+    assert rows_left([["Our study"], HEADER, ["", "yes/no", 100]], 1) == 12
+    assert rows_left([HEADER, [1, 2, 3]], 1) == 12
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx"])
+def test_summaries_under_the_table(tmp_path, name):
+    for bottom in (
+        [["Total (n = 12)", 1, 84]],
+        [["Total", 1, 84], ["Mean", 1, 7], ["SD", 1, 3]],
+        [[], ["Mean", 1, 7], ["SD", 1, 3]],
+        [["Total", 1, 84], ["Notes"], ["Weighed at entry"]],
+    ):
+        with pytest.raises(lf.Refusal, match="totals or other summaries"):
+            read(write_rows(tmp_path / name, [HEADER, *ROWS, *bottom]), "y ~ x")
+    noted = write_rows(tmp_path / name, [HEADER, *ROWS, ["Notes:"], ["Weighed at entry"]])
+    close(read(noted, "y ~ id").frame["id"], range(1, 13))
+    for last in ("Average", "Total hip"):
+        rows = [HEADER, ["Poor", 0, 1], ["Good", 1, 2], [last, 1, 3]]
+        assert len(read(write_rows(tmp_path / name, rows), "y ~ x").y) == 3
+
+
+def test_a_header_merged_over_two_rows(tmp_path):
+    path = write_rows(tmp_path / "data.xlsx", [["id", "y", "Laboratory"], ["", "", "x"], *ROWS])
+    book = openpyxl.load_workbook(path)
+    for cells in ("A1:A2", "B1:B2"):
+        book.active.merge_cells(cells)
+    book.save(path)
+    close(read(path, "y ~ x").frame["x"], [row[2] for row in ROWS])
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx"])
+@pytest.mark.parametrize("levels", [["EU", "NA"], ["1", "?"]])
+def test_a_listed_level_is_not_missing(tmp_path, name, levels):
+    path = write_rows(tmp_path / name, [["y", "x"], *enumerate(levels), *enumerate(levels), [1]])
+    assert plain(read(path, "y ~ x", levels={"x": levels}).frame["x"]) == levels * 2
+
+
+def test_letter_case_hides_no_relation(tmp_path):
+    path = write_rows(tmp_path / "data.csv", [["id", "y", "AGE"], *ROWS])
+
+    def effects(formula, **derive):
+        fitted = fit_model(read(path, formula, derive=derive), Spec(formula))
+        return pd.DataFrame(marginal_effects(fitted, variables(fitted.cells), 0.95))
+
+    expected = effects("y ~ age + I(age^2)")
+    for formula, square in (("age + sq", "AGE^2"), ("AGE + sq", "age * Age")):
+        found = effects(f"y ~ {formula}", sq=square)
+        assert list(found["variable"]) == formula.split()[:1]
+        close(found[["estimate", "std_error"]], expected[["estimate", "std_error"]], 1e-5)
+    with pytest.raises(lf.Refusal, match="'age' could be the file's column, or 'AGE' from"):
+        effects("y ~ age", AGE="AGE / 10")
+    close(read(path, "y ~ age", derive={"age": "age * 2"}).frame["age"], range(3, 27, 2))

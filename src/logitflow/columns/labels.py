@@ -16,7 +16,7 @@ from logitflow.columns.column import (
     spell_code,
     to_number,
 )
-from logitflow.errors import Refusal
+from logitflow.errors import Refusal, quoted
 from logitflow.numerics.arrays import Array
 from logitflow.syntax.terms import Formula
 from logitflow.syntax.tree import Name
@@ -33,6 +33,7 @@ _OPEN_END = re.compile(
     r"|([<>≤≥]=?|\b(more than|less than|over|under|at least|m[aá]s de|menos de)) ?\D?\d"
 )
 _CUSTOMARY = re.compile(r"-.*|([789])\1*|9+\d")
+_MOSTLY = 0.9  # of rows
 
 
 def codes_named(words: Sequence[str], labels: Labels) -> list[str]:
@@ -46,9 +47,9 @@ def has_text_codes(labels: Labels) -> bool:
 
 
 def labelled(column: Column, labels: Labels) -> Column:
-    """Categories in code order, unless some numbers have no label: those stay numbers."""
+    """Categories in code order, unless the labels only mark some points of a scale."""
     if not isinstance(column, Categories):
-        if not np.isin(column[~np.isnan(column)], [to_number(code) for code in labels]).all():
+        if not _are_codes(column[~np.isnan(column)], labels):
             return column
         column = as_categories(column)
     elif column.kind != "text" or not has_text_codes(labels):
@@ -66,7 +67,30 @@ def labelled(column: Column, labels: Labels) -> Column:
         for name, code in zip(names, column.levels, strict=True)
     ]
     aliases = dict(zip(column.levels, levels, strict=True))
+    if not has_text_codes(labels):
+        aliases = {code: level for code, level in aliases.items() if to_number(code) in by_number}
     return replace(column, levels=tuple(levels), kind="labelled", doubt="", aliases=aliases)
+
+
+def _are_codes(numbers: Array, labels: Labels) -> bool:
+    """All have labels, or all but a few strays: one slip must not turn regions into a slope."""
+    known = np.isin(numbers, [to_number(code) for code in labels])
+    return bool(known.all()) or (
+        known.mean() >= _MOSTLY and len(np.unique(numbers[~known])) < len(np.unique(numbers[known]))
+    )
+
+
+def check_strays(column: Categories, name: str) -> None:
+    """A number without a label, among labelled ones, is a slip or else a point on a scale."""
+    if column.kind != "labelled" or not column.aliases:
+        return
+    named = set(column.aliases.values())
+    if strays := [level for level in column.levels if level not in named]:
+        raise Refusal(
+            f"{name} has a label for every value but {quoted(strays)}. If that is a slip, list it "
+            f"under data.missing. Otherwise write factor({name}) for categories, or "
+            f"as.numeric({name}) for a slope."
+        )
 
 
 def as_codes(column: Categories, labels: Labels) -> Categories:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -14,7 +15,14 @@ from logitflow.columns.column import (
     tidy,
     to_number,
 )
-from logitflow.columns.labels import Labels, as_codes, codes_named, has_text_codes, labelled
+from logitflow.columns.labels import (
+    Labels,
+    as_codes,
+    check_strays,
+    codes_named,
+    has_text_codes,
+    labelled,
+)
 from logitflow.columns.times import dated, looks_like_date, read_dates
 from logitflow.errors import Refusal, quoted
 from logitflow.numerics.arrays import Array
@@ -43,6 +51,7 @@ _QUANTITY = re.compile(
     r"[-(]?[$€£¥] ?-?[\d.,]+\)?|-?\d[\d., ]* ?[%$€£¥]|\d+[.,]\d+ ?[^\W\d]+|\d+ (kg|g|cm|m|lb|mg)"
     r"|-?\d+ days \+?[\d:.]+"
 )
+_RANGE = re.compile(r"-?\d+ ?(:|-|\.\.|/|to|thru) ?-?[1-9]\d*|[<>]=? ?0|[<>]= ?-?[\d.]+|> ?9+\d")
 _FEW = 5  # distinct dates or quantities, which may well be categories
 
 
@@ -85,17 +94,19 @@ def interpret(
     labels: Labels | None = None,
     point_is_usual: bool = True,
     exact: bool = False,
+    levels: Sequence[str] = (),
 ) -> Column:
     """Numbers, logical values, dates or categories, with the `missing` codes made missing.
 
     `exact` text, such as an identifier's, stays text if numbers would merge two of its values.
+    A word such as NA is a value if `levels` lists it.
     """
     labels = labels or {}
     missing = [*missing, *codes_named(missing, labels)]
     if isinstance(column, Categories):
         if column.kind == "text":
-            column = _parse(_without(column, missing, labels), decimal, point_is_usual)
-        column = _without_codes(column, missing)
+            column = _parse(_without(column, missing, labels, levels), decimal, point_is_usual)
+        column = _without_codes(column, missing, levels)
         if column.kind == "text":
             column = dated(_doubted_if_merging(column) if exact else column)
             column = _without_codes(column, missing) if column.kind == "date" else column
@@ -109,19 +120,45 @@ def interpret(
     return labelled(column, labels) if labels else column
 
 
-def _without(text: Categories, missing: Sequence[str], labels: Labels) -> Categories:
+def check_missing_codes(stored: Column, missing: Sequence[str], labels: Labels) -> None:
+    """A code that no row has does no harm, unless it was meant to match some."""
+    spelt = [*labels.values(), *(stored.levels if isinstance(stored, Categories) else ())]
+    unmatched = set(map(fold, missing)).difference(map(fold, spelt))
+    unlisted = {fold(each): each for each in labels.values()}
+    for word in missing:
+        unlisted.pop(fold(word), None)
+    for word in missing:
+        if fold(word) not in unmatched or not np.isnan(to_number(word)):
+            continue
+        if _RANGE.fullmatch(fold(word)) and not isinstance(stored, Categories):
+            raise Refusal(
+                f"'{word}' under data.missing is no value of this column, and ranges are not read "
+                "there. List each code, or use ifelse() under data.derive."
+            )
+        if near := get_close_matches(fold(word), unlisted, n=1, cutoff=0.85):
+            raise Refusal(
+                f"'{word}' under data.missing is none of its labels. Did you mean "
+                f"'{unlisted[near[0]]}'?"
+            )
+
+
+def _without(
+    text: Categories, missing: Sequence[str], labels: Labels, levels: Sequence[str]
+) -> Categories:
     """Tidied, and less the words for a missing value."""
     gone = set(map(fold, missing))
-    words = MISSING - set(labels)  # a label shows that its code is meant
+    words = MISSING - {*labels, *levels}  # a label or a listing shows that the word is meant
     names = map(tidy, text.levels)
     text = text.renamed([None if n in words or (gone and fold(n) in gone) else n for n in names])
     return as_codes(text, labels) if labels else text
 
 
-def _without_codes(column: Categories, missing: Sequence[str]) -> Categories:
+def _without_codes(
+    column: Categories, missing: Sequence[str], levels: Sequence[str] = ()
+) -> Categories:
     """Less the levels that `missing` lists, by their number or date or as they are spelt."""
-    if column.kind == "factor":
-        column = _without(column, missing, {})
+    if column.kind in ("factor", "labelled"):
+        column = _without(column, missing, {}, [*levels, *column.aliases.values()])
     if not missing or column.kind == "logical":
         return column
     if column.kind == "date":
@@ -204,6 +241,7 @@ def not_numbers(column: Categories, name: str) -> Refusal:
 
 def check_text(column: Categories, name: str) -> None:
     """Refuse to take text for categories where it was more likely meant as numbers."""
+    check_strays(column, name)
     if column.kind == "date" and len(column.levels) > _FEW:
         raise not_numbers(column, name)
     if column.kind != "text":

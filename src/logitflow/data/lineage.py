@@ -24,7 +24,10 @@ class Lineage:
         """Those that can be replayed, as one that reads a column overwritten later cannot."""
         names = list(self.recipe.derive)
         nodes = {name: parse(text) for name, text in self.recipe.derive.items()}
-        return {
+        synonyms: dict[str, Node] = {
+            name: Name(first) for name, first in self.recipe.synonyms.items()
+        }
+        return synonyms | {
             name: node
             for at, (name, node) in enumerate(nodes.items())
             if set(node.columns()).isdisjoint(names[at:])

@@ -17,7 +17,7 @@ from logitflow.columns.column import (
     is_missing,
 )
 from logitflow.columns.labels import Labels, code_numbers, doubtful_codes
-from logitflow.columns.text import interpret
+from logitflow.columns.text import MISSING, check_missing_codes, interpret
 from logitflow.data.readers import open_source
 from logitflow.data.readers.source import Options, Source
 from logitflow.errors import Refusal, UnknownColumn, within
@@ -26,9 +26,11 @@ from logitflow.formula.functions.factors import as_declared, with_levels
 from logitflow.formula.values import Value
 from logitflow.numerics.arrays import Array
 from logitflow.syntax.parser import parse
+from logitflow.syntax.tree import Name
 from logitflow.syntax.uses import quantities
 
-_VALUE_LABELS = "value labels"  # their key in a recipe's memory
+_VALUE_LABELS = "value labels"  # keys in a recipe's memory
+_SYNONYMS = "synonyms"
 
 
 @dataclass
@@ -94,6 +96,11 @@ class Recipe:
         """The training file's."""
         return {name: dict(pairs) for name, pairs in self.memory.get(_VALUE_LABELS, {}).items()}
 
+    @property
+    def synonyms(self) -> dict[str, str]:
+        """Further spellings of a training column, such as AGE beside age, each with the first."""
+        return dict(self.memory.get(_SYNONYMS, {}))
+
     def open(
         self,
         path: str | Path,
@@ -131,9 +138,13 @@ class Recipe:
         except UnknownColumn as unknown:
             derived = [name for name in self.derive if name != unknown.name]
             raise UnknownColumn(unknown.name, [*source.names, *derived]) from None
+        if training:
+            self._check_overwritten(columns, steps, source.names)
+            self._learn_synonyms(places)
         distinct = sorted(set(places.values())) or [0]
         raw = dict(zip(distinct, source.read(distinct), strict=True))
-        exact = sorted({places[name] for name in identifiers if name in places})
+        worded = [name for name in places if MISSING.intersection(_entry(self.levels, name) or ())]
+        exact = sorted({places[name] for name in (*identifiers, *worded) if name in places})
         if source.read_as_typed and exact:
             raw |= zip(exact, source.read_as_typed(exact), strict=True)  # cluster 1.10 is not 1.1
 
@@ -145,6 +156,8 @@ class Recipe:
                 name in identifiers or not source.read_as_typed,
             )
             with within(name):
+                if training and missing:
+                    check_missing_codes(raw[place], missing, labels)
                 column = interpret(
                     raw[place],
                     source.decimal,
@@ -152,19 +165,12 @@ class Recipe:
                     labels,
                     source.point_is_usual,
                     as_typed,
+                    _entry(self.levels, name) or (),
                 )
             self._admit(loaded, name, column, labels)
         for name in steps:
             loaded.counts = _counts(loaded.frame.get(counted_by or ""))
-            scope, node = loaded.scope(self.memory_of(name)), parse(self.derive[name])
-            with within(f"data.derive.{name}"):
-                column = scope.column(node)
-            loaded.undefined[name] = scope.undefined & is_missing(column)
-            loaded.quantities |= quantities(node)
-            missing = None if name in places else self.missing_codes(name)
-            loaded.frame[name] = interpret(column, missing=missing) if missing else column
-            loaded.words[name] = [*(missing or ()), *(_entry(self.levels, name) or ())]
-            loaded.labels.pop(name, None)
+            self._derive(loaded, name, None if name in places else self.missing_codes(name))
         loaded.counts = _counts(loaded.frame.get(counted_by or ""))
         return loaded
 
@@ -195,6 +201,48 @@ class Recipe:
             return column
         with within("data.levels"):
             return with_levels(column, levels, name, labels)
+
+    def _derive(self, loaded: Loaded, name: str, missing: list[str] | None) -> None:
+        scope, node = loaded.scope(self.memory_of(name)), parse(self.derive[name])
+        with within(f"data.derive.{name}"):
+            column = scope.column(node)
+        loaded.undefined[name] = scope.undefined & is_missing(column)
+        labels: Labels = {}
+        if isinstance(node, Name):  # a new name computes nothing, and takes the labels with it
+            labels = self._labels(name, loaded.labels.get(node.name, {}), loaded.training)
+            if node.name in loaded.doubtful and missing != []:
+                loaded.doubtful[name] = loaded.doubtful[node.name]
+        else:
+            loaded.quantities |= quantities(node)
+        levels = _entry(self.levels, name) or []
+        if missing:
+            column = interpret(column, missing=missing, labels=labels, levels=levels)
+        loaded.frame[name] = column
+        loaded.words[name] = [*(missing or ()), *levels, *labels.values()]
+        loaded.labels.pop(name, None)
+        if labels:
+            loaded.labels[name] = labels
+
+    def _check_overwritten(
+        self, columns: Iterable[str], steps: list[str], names: list[str]
+    ) -> None:
+        """Once BMI is derived anew, `bmi` would still find the file's column, by its other case."""
+        order = list(self.derive)
+        readers = [(parse(self.derive[name]).columns(), order.index(name)) for name in steps]
+        for read, earlier in [*readers, (list(columns), len(order))]:
+            derived = {fold(name): name for name in order[:earlier]}
+            for name in read:
+                if fold(name) in derived and name not in (*names, *order):
+                    raise Refusal(
+                        f"'{name}' could be the file's column, or '{derived[fold(name)]}' from "
+                        "data.derive. Spell it as the one that you mean."
+                    )
+
+    def _learn_synonyms(self, places: dict[str, int]) -> None:
+        first: dict[int, str] = {}
+        for name, place in places.items():
+            if name not in self.derive and first.setdefault(place, name) != name:
+                self.memory.setdefault(_SYNONYMS, {})[name] = first[place]
 
     def _labels(self, name: str, own: Labels | None, training: bool) -> Labels:
         """A later file, such as a CSV of codes, takes the training file's if it has none."""

@@ -11,7 +11,7 @@ import charset_normalizer
 
 from logitflow.columns.column import tidy
 from logitflow.columns.text import decimal_marks
-from logitflow.data.readers.source import Options, find_header, is_blank
+from logitflow.data.readers.source import Options, check_skipped, find_header, is_blank
 from logitflow.errors import Refusal
 
 _LINES = 500
@@ -57,7 +57,12 @@ def split_rows(lines: Iterable[str], separator: str) -> Any:
 
 def find_layout(head: str, options: Options) -> Layout:
     lines = io.StringIO(head.lstrip("\ufeff"), newline=None).readlines()[:_LINES]
-    return max((_try(lines, each, options) for each in _SEPARATORS), key=lambda pair: pair[0])[1]
+    layout = max((_try(lines, each, options) for each in _SEPARATORS), key=lambda pair: pair[0])[1]
+    if options.skip_rows and options.training:
+        rows = list(split_rows(lines[: layout.skip], layout.separator))
+        skipped = [row for row in rows if not is_blank(row)][-options.skip_rows :]
+        check_skipped([*skipped, *layout.head], len(skipped), len(rows) - len(skipped) - 1)
+    return layout
 
 
 def _try(lines: list[str], separator: str, options: Options) -> tuple[tuple, Layout]:

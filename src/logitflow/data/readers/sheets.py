@@ -13,7 +13,8 @@ from logitflow.data.readers.source import (
     HEADER_SEARCH,
     Options,
     Source,
-    check_last_row,
+    check_last_rows,
+    check_skipped,
     count_captions,
     find_header,
     is_note,
@@ -61,17 +62,20 @@ def open_sheet(path: Path, options: Options) -> Source:
     with workbook:
         sheet = _choose(workbook, options.sheet, with_merges=merges is None)
     cells = _Cells.of(sheet)
+    cells.fill(sheet.merged_cell_ranges if merges is None else merges.get(sheet.name, []))
     head = list(map(_texts, cells.rows[: 2 * HEADER_SEARCH]))
     at, _ = find_header(head, options.expected)
     names, skipped = list(map(tidy, head[at])), options.rows_to_skip(head[at + 1 :])
+    if skipped and options.training:
+        last = cells.places[: at + 1 + skipped][-1]
+        check_skipped(head[at + 1 :], skipped, passed_over=last - skipped)
     end = len(cells.rows)
     while end > at and is_note(_texts(cells.rows[end - 1]), len(names)):
         end -= 1
     cells.keep(slice(at + 1 + skipped, end))
     if not cells.rows:
         raise Refusal("there are no rows under the header.")
-    check_last_row(_texts(cells.rows[-1]), list(map(_texts, cells.rows[-1000:-1])))
-    cells.fill(sheet.merged_cell_ranges if merges is None else merges.get(sheet.name, []))
+    check_last_rows(list(map(_texts, cells.rows[-1000:])))
     body = cells.with_empty_rows() if options.keep_empty else cells.rows
 
     def read(wanted: list[int]) -> list[Column]:

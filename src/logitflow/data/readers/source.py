@@ -1,5 +1,6 @@
 """What every reader gives, and the search for a header among title rows."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +13,12 @@ from logitflow.columns.column import Column, fold, tidy
 from logitflow.columns.labels import Labels
 from logitflow.columns.text import MISSING, read_numbers
 from logitflow.columns.times import looks_like_date
-from logitflow.errors import Refusal
+from logitflow.errors import Refusal, quoted
 
 HEADER_SEARCH = 100  # rows
 _MOST_CAPTIONS = 6
+_TOTAL = re.compile(r"((grand |sub-?)?total(s|es)?|total general|suma?)( ?\(.*\))?:?")
+_STATISTIC = re.compile(r"(mean|average|median|s\.?d|min|max|count|media|mediana|promedio)\b.*")
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,30 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
     return best, ranks[best][0]
 
 
+def check_skipped(rows: Sequence[Sequence[str]], skipped: int, passed_over: int) -> None:
+    """Other programs' "skip rows" counts a title and blank rows too, which here would cost data.
+
+    `rows` are those under the header that hold anything; `passed_over` counts the others.
+    """
+    captions = count_captions(rows)
+    if not passed_over or skipped <= captions or len(rows) <= skipped:
+        return
+    kinds = [list(map(_is_number, row)) for row in rows[skipped - 1 : skipped + HEADER_SEARCH]]
+    if kinds[0] in kinds[1:]:
+        advice = f"Set it to {captions}" if captions else "Leave it out"
+        raise Refusal(
+            f"data.skip_rows: {skipped} would skip a row of data, {quoted(rows[skipped - 1], 4)}. "
+            f"It counts neither the header, nor a title above it, nor blank rows. {advice}."
+        )
+
+
 def count_captions(rows: Sequence[Sequence[str]]) -> int:
     """How many of the first rows seem to hold questions or units: they have no number, and no
     value that comes again in its column."""
     for count, row in enumerate(rows[:_MOST_CAPTIONS]):
         words = {at: cell.strip() for at, cell in enumerate(row) if cell.strip() not in MISSING}
         texts = list(words.values())
-        numeric = not np.isnan([read_numbers(texts, mark) for mark in ("point", "comma")]).all()
+        numeric = any(map(_is_number, texts))
         later = (each[at : at + 1] == [row[at]] for at in words for each in rows[count + 1 :])
         if not words or numeric or any(map(looks_like_date, texts)) or any(later):
             return count
@@ -95,12 +115,32 @@ def is_blank(row: Sequence[str]) -> bool:
 def is_note(row: Sequence[str], width: int) -> bool:
     """A sentence alone in its row, such as a source line under the table."""
     cells = [cell for cell in row if cell.strip()]
-    return width > 1 and len(cells) == 1 and cells[0] == row[0] and " " in cells[0].strip()
+    return width > 1 and len(cells) == 1 and cells[0] == row[0] and _is_phrase(cells[0])
 
 
-def check_last_row(last: Sequence[str], earlier: Sequence[Sequence[str]]) -> None:
-    """A row of totals would be analysed as one more observation."""
-    place, word = next(((i, tidy(cell)) for i, cell in enumerate(last) if cell.strip()), (0, ""))
-    is_total = fold(word).rstrip(":") in ("total", "totals", "totales", "grand total", "sum")
-    if is_total and not any(word in row[place : place + 1] for row in earlier):
-        raise Refusal(f"the last row starts with '{word}', so it seems to hold totals. Delete it.")
+def check_last_rows(rows: Sequence[Sequence[str]]) -> None:
+    """A row of totals or means would be analysed as one more observation."""
+    for end in range(len(rows) - 1, 0, -1):
+        filled = [(at, tidy(cell)) for at, cell in enumerate(rows[end]) if cell.strip()]
+        if len(filled) < 2:
+            continue
+        place, word = filled[0]
+        above = [cell.strip() for row in rows[:end] for cell in row[place : place + 1]]
+        is_total = _TOTAL.fullmatch(fold(word))
+        if word in above or not (is_total or _STATISTIC.fullmatch(fold(word))):
+            return
+        # Among words, "Average" may be one more category.
+        numeric = [_is_number(cell) for cell in above if cell not in MISSING]
+        if is_total or 2 * sum(numeric) > len(numeric):
+            raise Refusal(
+                f"a row at the end starts with '{word}', so it seems to hold totals or other "
+                "summaries. Delete such rows."
+            )
+
+
+def _is_phrase(cell: str) -> bool:
+    return " " in cell.strip() or cell.strip().endswith(":")
+
+
+def _is_number(cell: str) -> bool:
+    return not np.isnan([read_numbers([cell.strip()], mark) for mark in ("point", "comma")]).all()

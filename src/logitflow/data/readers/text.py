@@ -25,7 +25,7 @@ from logitflow.data.readers.source import (
     Options,
     Source,
     check_expansion,
-    check_last_row,
+    check_last_rows,
     count_captions,
     is_blank,
     is_note,
@@ -154,7 +154,7 @@ class _File:
         rows = [row for row in split_rows(ending, layout.separator) if not is_blank(row)]
         if not rows or is_note(rows[-1], len(layout.names)):
             raise _Irregular
-        check_last_row(rows[-1], rows[:-1])
+        check_last_rows(rows)
         return lines + 1 - tail[len(tail.rstrip(b"\r\n")) :].count(b"\n"), quotes
 
     def _tidy(self) -> bytes:
@@ -197,7 +197,7 @@ class _File:
                 line = layout.skip + reader.line_num + 1
         if not recent:
             raise Refusal("there are no rows under the header.")
-        check_last_row(recent.pop(), recent)
+        check_last_rows(list(recent))
         return output.getvalue().encode(errors="surrogateescape")
 
 
