@@ -12,12 +12,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from logitflow.config.loader import load_study
 from logitflow.data.cleaning import clean, clean_file
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.inference.fitting import fit_model
 from logitflow.models.patterns import Spec
+from logitflow.presentation.results import Results
+from logitflow.results.bundles import read_bundles
 from logitflow.syntax.terms import Usage
 
 ROOT = Path(__file__).parents[1]
@@ -112,6 +115,11 @@ class Study:
     def row(self, name, **wanted):
         (row,) = self.table(name, **wanted).to_dict("records")
         return row
+
+    def presented(self, **overrides):
+        """What the checks, the figures and the report read."""
+        config = load_study([self.config], overrides)
+        return Results(read_bundles(self.results.glob("work/[dei]*.json")), config.model_dump())
 
     def files(self, pattern):
         return {path.name: path.read_bytes() for path in self.results.glob(pattern)}

@@ -8,10 +8,10 @@ from scipy.stats import t
 from support import DATA, ROOT, close, fitted
 
 import logitflow as lf
+from logitflow.checks.choices import decisive
 from logitflow.inference.coefficients import coefficients
 from logitflow.inference.jackknife import jackknife
 from logitflow.numerics.matrix import Coded, Matrix
-from logitflow.presentation.results import decisive
 from logitflow.validation.bootstrap import bootstrap_estimates
 from logitflow.validation.performance import Scored, auc_row
 

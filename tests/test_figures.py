@@ -11,11 +11,8 @@ from PIL import Image
 from support import program
 
 from logitflow import limits
-from logitflow.config.loader import load_study
 from logitflow.presentation.figures import drawing, fonts, forest, style
 from logitflow.presentation.report.page import _embedded
-from logitflow.presentation.results import Results
-from logitflow.results.bundles import read_bundles
 from logitflow.results.registry import Drawing
 
 
@@ -50,9 +47,8 @@ def test_a_tall_figure_at_the_finest_resolution_reaches_the_report(tmp_path, mon
 def test_workers_that_are_not_forked_draw_the_same_bytes(default_study, tmp_path, monkeypatch):
     monkeypatch.setattr(drawing, "_START_METHOD", "spawn")
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    config = load_study([default_study.config], {})
-    bundles = read_bundles(default_study.results.glob("work/[dei]*.json"))
+    results = default_study.presented()
     files = {Drawing(name): {"png": tmp_path / f"{name}.png"} for name in ("link", "roc")}
-    drawing.draw_all(Results(bundles, config.model_dump()), files, config.figures.dpi)
+    drawing.draw_all(results, files, results.study["figures"]["dpi"])
     for name in ("link.png", "roc.png"):
         assert (tmp_path / name).read_bytes() == default_study.files(f"figures/{name}")[name]

@@ -16,11 +16,12 @@ from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
 from support import DATA, ROOT, Study, program
 
-from logitflow.config.loader import load_study
+from logitflow import catalogue
+from logitflow.presentation import vocabulary
 from logitflow.presentation.figures.classifier import roc
 from logitflow.presentation.figures.drawing import draw
-from logitflow.presentation.results import Results
-from logitflow.results.bundles import read_bundles
+from logitflow.presentation.manuscript.regression_table import side_by_side
+from logitflow.presentation.report import fit_tables
 from logitflow.results.registry import Facts, drawings
 
 AWKWARD = r"<b>$5 & 10%_{x}$ \ #~^</b>"
@@ -170,11 +171,50 @@ def test_the_catalogue_is_whole():
         assert pair[1] and first == second, pair
 
 
+def test_every_family_has_its_words():
+    for family, kind in catalogue.FAMILIES.items():
+        assert family in vocabulary.FAMILIES
+        assert set(kind.links) <= set(vocabulary.LINKS)
+        assert {kind.outcome, *kind.also_fits} <= set(vocabulary.OUTCOMES)
+
+
+def test_theta_stands_under_its_models_coefficients(default_study):
+    results = default_study.presented(language="es")
+    results.models["rate"] |= {"family": "negative_binomial", "link": "log"}
+    results.bundle["variance_parameters"] = [
+        {"model": "rate", "parameter": "theta", "estimate": 1.275, "conf_low": 0.9, "conf_high": 2}
+    ]
+    first, second, *_ = fit_tables.coefficients(results, "rate").notes
+    assert first.startswith("θ = 1,27 (") and first.endswith("0,900 a 2,00).")
+    assert "θ cuenta como un parámetro" in second
+    assert "θ" not in " ".join(fit_tables.coefficients(results, "quadratic").notes)
+    results.models["rate"]["family"] = "poisson"
+    (table,) = side_by_side(results)
+    assert ["θ", "", "1,27", ""] in table.rows
+    assert {"rate: familia Poisson.", "rate: errores robustos."} <= set(table.notes)
+
+
+def test_coefficients_are_named_by_their_structure(study):
+    study.write(
+        """
+        data: {path: data.csv, labels: {a: Group, atop: Height, x: '{Dose}'}}
+        validation: {folds: 0}
+        models: {m: 'y ~ a + atop + poly(x, 2) + rcs(year, 3) + I(a == "top" | x > 0)'}
+    """,
+        DATA.assign(atop=DATA["z"]),
+    ).run("tables")
+    (table,) = side_by_side(study.presented())
+    assert [row[0] for row in table.rows[: table.rule_before] if row[0]][2:10] == [
+        *("Group: Mid", "Group: top", "Height"),  # the last two are both "atop"
+        *("{Dose}, degree 1", "{Dose}, degree 2", "year, spline 1", "year, spline 2"),
+        'Group == "top" | {Dose} > 0: No',
+    ]
+
+
 def assert_legible(study, models, **overrides):
     """No text leaves its figure or runs into other text."""
-    config = load_study([study.config], overrides)
-    results = Results(read_bundles(study.results.glob("work/[dei]*.json")), config.model_dump())
-    for drawing in drawings(Facts("binary", tuple(models), bool(config.likelihood_grid))):
+    results = study.presented(**overrides)
+    for drawing in drawings(Facts("binary", tuple(models), bool(results.study["likelihood_grid"]))):
         figure = draw(results, drawing)
         drawn = []
         with pytest.MonkeyPatch.context() as patch:
@@ -198,9 +238,7 @@ def test_default_figures_are_legible(default_study, language):
 
 
 def test_a_legend_gives_the_area_of_its_curve(default_study):
-    config = load_study([default_study.config], {})
-    bundles = read_bundles(default_study.results.glob("work/[dei]*.json"))
-    results = Results(bundles, config.model_dump())
+    results = default_study.presented()
     for model in (None, "rate"):
         figure = roc(results, model)
         areas = [abs(np.trapezoid(*line.get_data()[::-1])) for line in figure.axes[0].lines[1:3]]

@@ -3,7 +3,8 @@
 from typing import Any
 
 from logitflow.pipeline.job import Job
-from logitflow.presentation.manuscript.writers import write_latex, write_word
+from logitflow.presentation.manuscript.latex import write_latex
+from logitflow.presentation.manuscript.word import write_word
 from logitflow.presentation.report.page import write_page
 from logitflow.presentation.results import Results
 from logitflow.results.bundles import read_bundles

@@ -2,9 +2,10 @@
 
 from math import isnan
 
+from logitflow.checks.choices import trusted
 from logitflow.errors import quoted
 from logitflow.models.model import Model
-from logitflow.results.tables import Table, trusted
+from logitflow.results.tables import Table
 
 
 def warnings(model: Model) -> list[str]:

@@ -14,7 +14,7 @@ _DATA = (
 )
 _FIT = (*_DATA, "solver", "models", "inference")
 _ANALYSIS = (*_FIT, "validation", "results", "pipeline/stages.py")
-_PRESENTATION = ("catalogue.py", "results", "presentation")
+_PRESENTATION = ("catalogue.py", "results", "checks", "presentation")
 _CODE = {
     "clean": _DATA,
     "clean_test": _DATA,

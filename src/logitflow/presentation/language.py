@@ -65,7 +65,8 @@ class Language:
         if len(finite) < len(values) or min(finite) < 0.01:
             return [self.number(value) for value in values]
         spread = max(abs(value - 1) for value in values)
-        decimals = max(2, min(1 - floor(log10(spread or 1)), 6), 3 * (min(values) < 0.1))
+        fewest = 3 if min(values) < 0.1 else 2
+        decimals = max(fewest, min(1 - floor(log10(spread or 1)), 6))
         return [
             self.fixed(value, decimals) if value < 100 else self.number(value) for value in values
         ]

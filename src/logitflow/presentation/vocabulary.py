@@ -1,5 +1,7 @@
 """The words for the tables' codes."""
 
+from dataclasses import dataclass, field
+
 from logitflow.presentation.language import N_
 
 SAMPLES = {
@@ -33,6 +35,7 @@ RATES = {
 }
 TESTS = {
     "lr": N_("Likelihood ratio"),
+    "lr_boundary": N_("Likelihood ratio, at the boundary"),
     "f": N_("F"),
     "wald": N_("Wald"),
     "deviance": N_("Deviance"),
@@ -42,28 +45,80 @@ TESTS = {
     "overdispersion": N_("Overdispersion"),
     "link": N_("Link test"),
 }
+TESTS_IN_PROSE = {
+    "lr": N_("likelihood-ratio tests"),
+    "lr_boundary": N_("likelihood-ratio tests that allow for a parameter at its boundary"),
+    "f": N_("F tests"),
+    "wald": N_("Wald tests"),
+}
+VARIANCE_PARAMETERS = {"theta": "θ"}
+
+
+@dataclass(frozen=True)
+class FamilyWords:
+    name: str
+    ratios: dict[str, str]  # by link: what exp(coefficient) is, where it is anything
+    note: str | None = None  # under a model's coefficients
+
+
+@dataclass(frozen=True)
+class LinkWords:
+    name: str
+    of_mean: str  # the left side of a model's equation
+    scale: str = N_("Linear predictor")
+
+
+@dataclass(frozen=True)
+class OutcomeWords:
+    symbol: str  # for the mean, in equations
+    mean: str
+    effect: str  # a sentence
+    effect_unit: int = 1  # what effects are multiplied by
+    effect_note: str | None = None
+    ratios: dict[str, str] = field(default_factory=dict)  # by link, whatever the family
+
+
 FAMILIES = {
-    "binomial": N_("binomial"),
-    "poisson": N_("Poisson"),
-    "gaussian": N_("Gaussian"),
-    "gamma": N_("gamma"),
+    "binomial": FamilyWords(
+        N_("binomial"), {"logit": N_("Odds ratio"), "cloglog": N_("Hazard ratio")}
+    ),
+    "poisson": FamilyWords(N_("Poisson"), {"log": N_("Rate ratio")}),
+    "negative_binomial": FamilyWords(
+        N_("negative binomial"),
+        {"log": N_("Rate ratio")},
+        N_(
+            "The variance is μ + μ²/θ, so a smaller θ means more overdispersion. θ counts as a "
+            "parameter."
+        ),
+    ),
+    "gaussian": FamilyWords(N_("Gaussian"), {"log": N_("Ratio of means")}),
+    "gamma": FamilyWords(N_("gamma"), {"log": N_("Ratio of means")}),
 }
 LINKS = {
-    "logit": N_("logit"),
-    "probit": N_("probit"),
-    "cloglog": N_("complementary log-log"),
-    "log": N_("log"),
-    "identity": N_("identity"),
-    "inverse": N_("inverse"),
+    "logit": LinkWords(N_("logit"), "logit({})", N_("Log-odds")),
+    "probit": LinkWords(N_("probit"), "probit({})"),
+    "cloglog": LinkWords(N_("complementary log-log"), "cloglog({})"),
+    "log": LinkWords(N_("log"), "log({})"),
+    "identity": LinkWords(N_("identity"), "{}"),
+    "inverse": LinkWords(N_("inverse"), "1/{}"),
 }
-# What exp(coefficient) is, where it is anything.
-RATIOS = {
-    ("binomial", "logit"): N_("Odds ratio"),
-    ("binomial", "log"): N_("Risk ratio"),
-    ("binomial", "cloglog"): N_("Hazard ratio"),
-    ("poisson", "log"): N_("Rate ratio"),
-    ("gaussian", "log"): N_("Ratio of means"),
-    ("gamma", "log"): N_("Ratio of means"),
+_PROBABILITY = OutcomeWords(
+    "p",
+    N_("Probability"),
+    N_("{change} goes with a probability {size} percentage points {direction} ({interval})."),
+    effect_unit=100,
+    effect_note=N_("Effects are in percentage points."),
+    ratios={"log": N_("Risk ratio")},
+)
+_MEAN = OutcomeWords(
+    "μ", N_("Mean"), N_("{change} goes with an expected outcome {size} {direction} ({interval}).")
+)
+OUTCOMES = {
+    "binary": _PROBABILITY,
+    "trials": _PROBABILITY,
+    "count": _MEAN,
+    "continuous": _MEAN,
+    "positive": _MEAN,
 }
 _AUC_BANDS = (
     (0.55, N_("no better than chance")),

@@ -27,13 +27,6 @@ def where(table: Table, **wanted: Any) -> Table:
     return [row for row in table if all(row.get(key) == value for key, value in wanted.items())]
 
 
-def trusted(table: Table) -> Table:
-    """Rows under their model's one covariance: robust columns, if any, replace the others."""
-    return [
-        row | {key: row.get(f"robust_{key}", row[key]) for key in ROBUST_COLUMNS} for row in table
-    ]
-
-
 def header(name: str, table: Table) -> list[str]:
     registered = (TABLES[name].columns or "").split()
     return list(dict.fromkeys([*registered, *(key for row in table for key in row)]))

@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from logitflow.checks import choices
 from logitflow.presentation import vocabulary
 from logitflow.presentation.figures import style
 from logitflow.presentation.figures.style import BLUE, GREY, GUIDE, INK, ORANGE, wrap
 from logitflow.presentation.results import Results
-from logitflow.results.tables import Row, Table
+from logitflow.results.tables import Row, Table, where
 
 _MOST_THRESHOLDS = 6
 
@@ -115,7 +116,7 @@ def roc(results: Results, model: str | None = None) -> Figure:
         xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), xlabel=_("1 − specificity"), ylabel=_("Sensitivity")
     )
     if model is None:
-        sample = results.fairest_sample
+        sample = choices.fairest_sample(results)
         entries = [
             _roc_line(axes, results, each, sample, each, index)
             for index, each in enumerate(results.predicting)
@@ -170,7 +171,7 @@ def _roc_line(
 
 
 def calibration(results: Results) -> Figure:
-    _, sample, models = results.language, results.fairest_sample, results.predicting
+    _, sample, models = results.language, choices.fairest_sample(results), results.predicting
     across = style.across(len(models))
     figure, panels = style.panels(len(models), across, {1: 3.9, 2: 3, 3: 2.1}[across], extra=0.5)
     drawn = [
@@ -228,7 +229,7 @@ def calibration(results: Results) -> Figure:
 
 
 def decision_curve(results: Results) -> Figure:
-    _, sample = results.language, results.fairest_sample
+    _, sample = results.language, choices.fairest_sample(results)
     figure = style.canvas(5.4, 3.4)
     axes = figure.subplots()
     entries = []
@@ -243,8 +244,14 @@ def decision_curve(results: Results) -> Figure:
         entries.append((line, model))
     everything = results.rows("decision_curve", sample=sample)
     thresholds, benefit = _column(everything, "threshold"), _column(everything, "net_benefit")
+    # Treating all is worth the same whatever the model.
+    one_model = where(everything, model=results.predicting[-1])
     (everyone,) = axes.plot(
-        _column(rows, "threshold"), _column(rows, "treat_all"), color=GREY, linewidth=1, zorder=1
+        _column(one_model, "threshold"),
+        _column(one_model, "treat_all"),
+        color=GREY,
+        linewidth=1,
+        zorder=1,
     )
     entries += [
         (everyone, _("Treat all")),

@@ -15,13 +15,12 @@ def diagnostics(results: Results, model: str) -> Figure:
     inflation = sorted(
         results.rows("variance_inflation", model=model), key=lambda row: -row["adjusted"]
     )[:_MOST_BARS]
-    names = [wrap(results.expression(row["term"]), 40) for row in inflation]
+    names = [wrap(results.term(model, row["term"]), 40) for row in inflation]
     lower = 0.8 + len(names) * (0.05 + 0.13 * style.lines_in(names)) if names else 0
     figure = style.canvas(WIDTH, 2.8 + lower)
     figure.suptitle(wrap(model, 70), x=0.01, ha="left", size=9.5, weight="bold")
-    top, *bottom = figure.subfigures(
-        1 + bool(names), squeeze=False, height_ratios=[2.6, lower][: 1 + bool(names)]
-    ).flat
+    heights = [2.6, lower] if names else [2.6]
+    top, *bottom = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
     left, right = top.subplots(1, 2)
 
     binned = {key: np.array(values) for key, values in picture["binned"].items()}

@@ -23,15 +23,13 @@ def fitted(results: Results, model: str) -> Figure:
     else:
         (line,) = axes.plot(picture.get("grid", []), picture.get("curve", []), color=BLUE)
         entries = [(line, _("Fitted"))]
-        axes.set_xlabel(
-            _("Log-odds") if results.models[model]["link"] == "logit" else _("Linear predictor")
-        )
+        axes.set_xlabel(_(results.link_words(model).scale))
     weights = np.array(picture["weight"])
     sizes = 8 + 40 * weights / weights.max(initial=0)
     dots = axes.scatter(picture["x"], picture["observed"], sizes, INK, zorder=3, clip_on=False)
     axes.set_ylabel(wrap(results.response, 42))
     axes.set_title(wrap(model, 45))
-    if results.binomial:
+    if results.two_classes:
         axes.set_ylim(0, min(axes.get_ylim()[1], 1))
     style.legend(figure, [*entries, (dots, _("Observed, in groups"))])
     return figure
@@ -64,12 +62,16 @@ def effects(results: Results, model: str) -> Figure:
             _curve(axes, rows)
             style.few_ticks(axes, 5 if 0.1 < abs(rows[-1]["value"]) < 1e3 else 3)
         axes.set_xlabel(wrap(results.label(variable), room + 4))
-    if results.binomial:
+    if results.two_classes:
         panels[0].set_ylim(0, min(panels[0].get_ylim()[1], 1))
     figure.supylabel(wrap(results.response, int(figure.get_size_inches()[1] * 12)), size=9)
-    more = _(" (the first {shown} of {total} variables)", shown=len(shown), total=len(variables))
+    title = model
+    if len(shown) < len(variables):
+        title += _(
+            " (the first {shown} of {total} variables)", shown=len(shown), total=len(variables)
+        )
     figure.suptitle(
-        wrap(model + more * (len(shown) < len(variables)), 45 if across == 1 else 70),
+        wrap(title, 45 if across == 1 else 70),
         x=0.01,
         ha="left",
         size=9.5,

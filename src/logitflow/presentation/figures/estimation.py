@@ -1,9 +1,11 @@
 """Figures of the fit: the link, the likelihood and the comparison of models."""
 
 from math import isfinite
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
@@ -21,12 +23,13 @@ def link(results: Results) -> Figure:
     entries = []
     for index, (name, curve) in enumerate(curves.items()):
         (line,) = axes.plot(curve["eta"], curve["mean"], **style.series(index))
-        entries.append((line, _("{link} link", link=_(vocabulary.LINKS[name]))))
-    if results.binomial:
+        entries.append((line, _("{link} link", link=_(vocabulary.LINKS[name].name))))
+    if results.two_classes:
         axes.axhline(0.5, **GUIDE)
         axes.axvline(0, **GUIDE)
-    axes.set_xlabel(_("Log-odds") if list(curves) == ["logit"] else _("Linear predictor"))
-    axes.set_ylabel(_("Probability") if results.binomial else _("Mean"))
+    scales = {vocabulary.LINKS[name].scale for name in curves}
+    axes.set_xlabel(_(scales.pop()) if len(scales) == 1 else _("Linear predictor"))
+    axes.set_ylabel(_(results.outcome_words.mean))
     style.legend(figure, entries)
     return figure
 
@@ -71,7 +74,7 @@ def likelihood_surface(results: Results) -> Figure:
             )
             name = _("Maximum") if row is best else _("Probe")
             entries.append((mark, f"{name} ({place}): {_.fixed(row['log_lik'], 2)}"))
-    names = [results.term(parts) for parts in results.models[best["model"]]["parts"]]
+    names = [results.coefficient(row["parts"]) for row in results.coefficients(best["model"])]
     axes.set(xlabel=wrap(f"β₀: {names[0]}", 55), ylabel=wrap(f"β₁: {names[1]}", 45))
     style.legend(figure, entries)
     return figure
@@ -82,7 +85,7 @@ def comparison(results: Results) -> Figure:
     names = [wrap(row["model"], 20) for row in rows]
     criteria = [row for row in rows if row["model"] in results.models and isfinite(row["aic"])]
     figure = style.canvas(WIDTH, 0.9 + len(rows) * (0.16 + 0.14 * style.lines_in(names)))
-    left, *right = figure.subplots(1, 1 + bool(criteria), squeeze=False, sharey=True).flat
+    left, *right = figure.subplots(1, 2 if criteria else 1, squeeze=False, sharey=True).flat
     deviances = [row["deviance"] for row in rows]
     bars = left.barh(range(len(rows)), deviances, 0.6, color=BLUE)
     null = rows[0]["null_deviance"] if isfinite(rows[0]["null_deviance"]) else max(deviances)
@@ -98,10 +101,13 @@ def comparison(results: Results) -> Figure:
             size=8,
             color="white" if inside else INK,
         )
-    entries = [
-        (bars, _("Deviance")),
-        (left.axvline(null, color=INK, linewidth=1, linestyle="--"), _("Null deviance")),
-    ]
+    look: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": "--"}
+    if results.models_differ_in("family"):  # each has its own
+        centres, nulls = np.arange(len(rows)), [row["null_deviance"] for row in rows]
+        null_line: Artist = left.vlines(nulls, centres - 0.45, centres + 0.45, **look)
+    else:
+        null_line = left.axvline(null, **look)
+    entries: list[tuple[Any, str]] = [(bars, _("Deviance")), (null_line, _("Null deviance"))]
     left.set_xlabel(_("Deviance (0 is the saturated model)"))
     style.few_ticks(left)
     style.name_rows(left, names)

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from logitflow.checks import choices
 from logitflow.presentation.figures import style
 from logitflow.presentation.figures.style import INK, WIDTH, wrap
 from logitflow.presentation.results import Results
@@ -21,12 +22,10 @@ def coefficients(results: Results) -> Figure:
     bands: dict[str, list[tuple[int, dict]]] = {}
     names = {}
     for index, model in enumerate(models):
-        for row, parts in zip(
-            results.trusted("coefficients", model), results.models[model]["parts"], strict=True
-        ):
-            if parts and row["status"] != "aliased":
+        for row in choices.coefficients(results, model):
+            if row["parts"] and row["status"] != "aliased":
                 bands.setdefault(row["term"], []).append((index, row))
-                names[row["term"]] = wrap(results.term(parts), 38)
+                names[row["term"]] = wrap(results.coefficient(row["parts"]), 38)
     shown = [
         term
         for term, total in zip(

@@ -2,12 +2,10 @@
 
 from math import copysign, isnan
 
-from logitflow.presentation.report.verdict import SIGNIFICANT
+from logitflow.checks import choices, of_model
 from logitflow.presentation.results import Results
 from logitflow.presentation.vocabulary import TESTS, auc_band
-from logitflow.results.tables import Row
-from logitflow.syntax.parser import parse
-from logitflow.syntax.tree import Name
+from logitflow.results.tables import Row, where
 
 _MOST_EFFECTS = 3
 
@@ -29,7 +27,7 @@ def who(results: Results) -> str:
     if size != steps[-1]["rows"]:
         sentences.append(_("They stand for {count} individuals.", count=_.count(size)))
     name = _.quote(results.outcome_label)
-    if not results.binomial:
+    if not results.two_classes:
         mean = _.number(outcome[0]["mean"])
         return " ".join(
             [
@@ -67,24 +65,21 @@ def who(results: Results) -> str:
 
 def fit(results: Results, model: str) -> str:
     """Only the good news: a failed test is among the things that need attention."""
-    _, test = results.language, results.fit_test(model)
-    if not test or test["p_value"] < SIGNIFICANT:
-        return ""
-    return _(
-        "A test of its fit finds no fault ({test}, {p}).",
-        test=_(TESTS[test["test"]]),
-        p=_.p_phrase(test["p_value"]),
+    _ = results.language
+    return " ".join(
+        _(
+            "A test of its fit finds no fault ({test}, {p}).",
+            test=_(TESTS[row["subject"]]),
+            p=_.p_phrase(row["p_value"]),
+        )
+        for row in where(of_model.fit(results, model), status="passed")
     )
 
 
 def meaning(results: Results, model: str) -> list[str]:
     """The clearest effect of each of a few variables."""
-    _, effects = results.language, results.effects(model)
-    clearest: dict[str, Row] = {}
-    for row in sorted(
-        (row for row in effects if row["p_value"] < SIGNIFICANT), key=lambda row: row["p_value"]
-    ):
-        clearest.setdefault(row["variable"], row)
+    _, effects = results.language, choices.effects(results, model)
+    clearest = choices.clear_effects(results, model)
     if not clearest and any(isnan(row["p_value"]) for row in effects):
         return [
             _("Some effects in {model} cannot be estimated from these data.", model=_.quote(model))
@@ -95,7 +90,7 @@ def meaning(results: Results, model: str) -> list[str]:
             model=_.quote(model),
         )
         return [none] if effects else []
-    sentences = [_effect(results, model, row) for row in list(clearest.values())[:_MOST_EFFECTS]]
+    sentences = [_effect(results, model, row) for row in clearest[:_MOST_EFFECTS]]
     return [*sentences, _("These are average associations, not proof of cause.")]
 
 
@@ -110,7 +105,7 @@ def _effect(results: Results, model: str, row: Row) -> str:
             level=level,
             reference=reference,
         )
-    unit = copysign(100 if results.binomial else 1, row["estimate"])
+    unit = copysign(results.outcome_words.effect_unit, row["estimate"])
     size, low, high = _.alike(
         unit * row["estimate"], *sorted(unit * row[key] for key in ("conf_low", "conf_high"))
     )
@@ -120,35 +115,16 @@ def _effect(results: Results, model: str, row: Row) -> str:
         "interval": f"{results.interval} {_.span(low, high)}" + _ratio(results, model, row),
         "direction": _("higher") if unit > 0 else _("lower"),
     }
-    if results.binomial:
-        return _(
-            "{change} goes with a probability {size} percentage points {direction} ({interval}).",
-            **values,
-        )
-    return _("{change} goes with an expected outcome {size} {direction} ({interval}).", **values)
+    return _(results.outcome_words.effect, **values)
 
 
 def _ratio(results: Results, model: str, effect: Row) -> str:
     """The same effect as a ratio, where one coefficient holds all of it."""
-    name, variable = results.ratio_name(model), Name(effect["variable"])
-    if variable.name in results.row("pictures", model=model)["followers"]:
+    name = results.ratio_name(model)
+    coefficient = choices.coefficient_behind(results, model, effect)
+    if not (name and coefficient):
         return ""
-    terms = zip(
-        results.rows("coefficients", model=model), results.models[model]["parts"], strict=True
-    )
-    own = [
-        (row, parts)
-        for row, parts in terms
-        if any(variable.name in parse(part["component"]).columns() for part in parts)
-    ]
-    plain = all(
-        len(parts) == 1 and parts[0]["component"] in (str(variable), f"factor({variable})")
-        for __, parts in own
-    )
-    matching = [row for row, parts in own if parts[0]["suffix"] in ("", effect["contrast"])]
-    if not (name and plain and matching and results.models[model]["parts"][0] == []):
-        return ""
-    return f"; {name.lower()} {results.language.ratios(matching[0]['exp_estimate'])[0]}"
+    return f"; {name.lower()} {results.language.ratios(coefficient['exp_estimate'])[0]}"
 
 
 def prediction(results: Results, model: str) -> str:
@@ -159,16 +135,8 @@ def prediction(results: Results, model: str) -> str:
             if results.predicting
             else ""
         )
-    metric = "auc" if results.binomial else "rmse"
-    sample = next(
-        (
-            each
-            for each in ("test", "cv", "optimism_corrected")
-            if results.metric(model, each, metric) is not None
-        ),
-        "apparent",
-    )
-    where = {
+    sample, metric = choices.headline_metric(results, model)
+    place = {
         "test": _("On the test data"),
         "cv": _("In cross-validation"),
         "optimism_corrected": _("Corrected for optimism"),
@@ -178,12 +146,12 @@ def prediction(results: Results, model: str) -> str:
         results.metric(model, sample, metric) or 0,
         results.metric(model, "apparent", metric),
     )
-    write = _.fixed if results.binomial else _.number
-    if results.binomial:
+    write = _.fixed if metric == "auc" else _.number
+    if metric == "auc":
         sentences = [
             _(
                 "{where}, {model} has an AUC of {value}: its discrimination is {band}.",
-                where=where,
+                where=place,
                 model=_.quote(model),
                 value=write(value),
                 band=_(auc_band(value)),
@@ -193,18 +161,15 @@ def prediction(results: Results, model: str) -> str:
         sentences = [
             _(
                 "{where}, {model} has a root mean squared error of {value}.",
-                where=where,
+                where=place,
                 model=_.quote(model),
                 value=write(value),
             )
         ]
     if sample != "apparent":
         sentences.append(_("On its own training rows the figure is {value}.", value=write(own)))
-    if (
-        results.binomial
-        and (slope := results.metric(model, sample, "calibration_slope")) is not None
-    ):
-        sentences += [
-            _("Its calibration slope is {value}, where 1 is ideal.", value=_.fixed(slope, 2))
-        ] * (sample != "apparent")
+        if (slope := results.metric(model, sample, "calibration_slope")) is not None:
+            sentences.append(
+                _("Its calibration slope is {value}, where 1 is ideal.", value=_.fixed(slope, 2))
+            )
     return " ".join(sentences)

@@ -1,9 +1,12 @@
 """The report's tables of the fit: the rows, the coefficients, the comparison and the tests."""
 
+from math import isnan
+
+from logitflow.checks import choices
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
-from logitflow.presentation.manuscript.paper_tables import MOST_COEFFICIENTS, ratio_and_limits
-from logitflow.presentation.results import Results, decisive
+from logitflow.presentation.manuscript.regression_table import MOST_COEFFICIENTS, ratio_and_limits
+from logitflow.presentation.results import Results
 from logitflow.results.tables import Row
 
 _LONGEST_EQUATION = 25
@@ -27,16 +30,14 @@ def flow(results: Results) -> Grid:
 
 def equation(results: Results, model: str) -> str:
     _, outline = results.language, results.models[model]
-    mean = "p" if results.binomial else "μ"
-    left = {"identity": mean, "inverse": f"1/{mean}"}.get(
-        outline["link"], f"{outline['link']}({mean})"
-    )
+    left = results.link_words(model).of_mean.format(results.outcome_words.symbol)
     pieces = []
-    for row, parts in zip(results.rows("coefficients", model=model), outline["parts"], strict=True):
+    for row in results.coefficients(model):
         if row["status"] != "aliased":
-            name = results.term(parts)
+            parts = row["parts"]
+            name = results.coefficient(parts)
             name = f"[{name}]" if any(part["is_level"] for part in parts) else name
-            size = _.number(abs(row["estimate"])) if row["estimate"] == row["estimate"] else "?"
+            size = "?" if isnan(row["estimate"]) else _.number(abs(row["estimate"]))
             pieces.append(
                 ("− " if row["estimate"] < 0 else "+ ") + size + (f" × {name}" if parts else "")
             )
@@ -49,17 +50,19 @@ def equation(results: Results, model: str) -> str:
 
 def coefficients(results: Results, model: str) -> Grid:
     _, outline, ratio = results.language, results.models[model], results.ratio_name(model)
-    own = results.trusted("coefficients", model)
+    own = choices.coefficients(results, model)
     robust, resampled = outline["overdispersed"], any("bootstrap_low" in row for row in own)
     header = [_("Term"), _("Estimate"), _("Robust error") if robust else _("Std. error"), "p"]
-    header += [*filter(None, [ratio]), results.interval, *[_("Bootstrap interval")] * resampled]
+    header += [*filter(None, [ratio]), results.interval]
+    if resampled:
+        header.append(_("Bootstrap interval"))
     rows = []
-    for row, parts in list(zip(own, outline["parts"], strict=True))[:MOST_COEFFICIENTS]:
+    for row in own[:MOST_COEFFICIENTS]:
         status = {"ok": "", "aliased": _(" (aliased)"), "separated": _(" (separated)")}[
             row["status"]
         ]
         cells = [
-            results.term(parts) + status,
+            results.coefficient(row["parts"]) + status,
             _.number(row["estimate"]),
             _.number(row["std_error"]),
             _.p(row["p_value"]),
@@ -70,7 +73,8 @@ def coefficients(results: Results, model: str) -> Grid:
             cells.append(ratio_and_limits(results, row | percentiles, bool(ratio))[1])
         rows.append(cells)
     fit = results.row("comparison", model=model)
-    notes = [_("Fisher scoring took {count} iterations.", count=fit["iterations"])]
+    notes = _family_notes(results, model)
+    notes.append(_("Fisher scoring took {count} iterations.", count=fit["iterations"]))
     if fit["likelihood"] > 0 and not results.sampled:
         notes.append(
             _("The likelihood at these estimates is {value}.", value=_.number(fit["likelihood"]))
@@ -86,13 +90,27 @@ def coefficients(results: Results, model: str) -> Grid:
     return Grid(_("Coefficients of {model}", model=model), header, rows, notes)
 
 
+def _family_notes(results: Results, model: str) -> list[str]:
+    _, notes = results.language, []
+    for row in results.rows("variance_parameters", model=model):
+        text = f"{vocabulary.VARIANCE_PARAMETERS[row['parameter']]} = {_.number(row['estimate'])}"
+        if not isnan(row["conf_low"]):
+            limits = _.span(_.number(row["conf_low"]), _.number(row["conf_high"]))
+            text += f" ({results.interval} {limits})"
+        notes.append(f"{text}.")
+    if note := results.family_words(model).note:
+        notes.append(_(note))
+    return notes
+
+
 def _test_cells(results: Results, row: Row) -> list[str]:
     _ = results.language
-    df = "; ".join(_.count(row[key]) for key in ("df", "df_denominator") if row[key] == row[key])
+    dfs = [_.count(row[key]) for key in ("df", "df_denominator") if not isnan(row[key])]
+    name = _(vocabulary.TESTS[row["test"]])
     return [
-        _(vocabulary.TESTS[row["test"]]) + " (F)" * (row["test"] != "f" and ";" in df),
+        f"{name} (F)" if len(dfs) == 2 and row["test"] != "f" else name,
         _.fixed(row["statistic"], 2),
-        df or "–",
+        "; ".join(dfs) or "–",
         _.p(row["p_value"]),
     ]
 
@@ -104,9 +122,9 @@ def _test_header(results: Results) -> list[str]:
 
 def term_tests(results: Results, model: str) -> Grid:
     _ = results.language
-    preferred = decisive(results.rows("term_tests", model=model), "term")
+    preferred = choices.term_tests(results, model)
     rows = [
-        [results.expression(term), *_test_cells(results, row)]
+        [results.term(model, term), *_test_cells(results, row)]
         for term, row in list(preferred.items())[:MOST_COEFFICIENTS]
     ]
     return Grid(
@@ -127,13 +145,16 @@ def comparison(results: Results) -> Grid:
             ("BIC", "bic", 2),
             (_("Akaike weight"), "akaike_weight", 2),
         ]
-    columns += [(_("Log-loss"), "log_loss", 3)] * results.binomial
+    if results.two_classes:
+        columns.append((_("Log-loss"), "log_loss", 3))
     columns.append((results.explained, "r2_mcfadden", 3))
     rows = [
         [row["model"], *(_.fixed(row[key], decimals) for __, key, decimals in columns)]
         for row in results.rows("comparison")
     ]
-    notes = [_("AIC and BIC are not defined under sampling weights.")] * results.sampled
+    notes = [_("AIC and BIC are not defined under sampling weights.")] if results.sampled else []
+    if results.models_differ_in("family"):
+        notes.append(_("Each family has its own deviance, so compare deviances only within one."))
     return Grid(
         _("How closely each model fits"),
         [_("Model"), *(name for name, *__ in columns)],
@@ -144,7 +165,9 @@ def comparison(results: Results) -> Grid:
 
 def nested_tests(results: Results) -> Grid:
     _ = results.language
-    rows = [[*pair, *_test_cells(results, row)] for pair, row in results.nested_tests.items()]
+    rows = [
+        [*pair, *_test_cells(results, row)] for pair, row in choices.nested_tests(results).items()
+    ]
     note = _("A small p means that the larger model adds something.")
     return Grid(
         _("Tests of nested models"),
@@ -156,13 +179,7 @@ def nested_tests(results: Results) -> Grid:
 
 
 def goodness(results: Results) -> Grid:
-    _, table = results.language, results.rows("goodness_of_fit")
-    table = [
-        row
-        for row in table
-        if row["applies"]
-        or not (results.is_survey or results.outcome["family"] in ("gaussian", "gamma"))
-    ]
+    _, table = results.language, choices.listed_fit_tests(results)
     rows = [
         [row["model"], *_test_cells(results, row), _("Yes") if row["applies"] else _("No")]
         for row in table

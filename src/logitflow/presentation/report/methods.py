@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from logitflow.checks import choices
 from logitflow.presentation import vocabulary
 from logitflow.presentation.results import Results
 
@@ -17,15 +18,26 @@ def methods(results: Results, version: str) -> str:
 
 def _estimation(results: Results) -> Iterator[str]:
     _, models = results.language, results.models
-    yield _(
-        "We modelled {outcome} with generalised linear models of the {family} family ({link} "
-        "link).",
-        outcome=_.quote(results.outcome_label),
-        family=_(vocabulary.FAMILIES[results.outcome["family"]]),
-        link=" / ".join(
-            dict.fromkeys(_(vocabulary.LINKS[model["link"]]) for model in models.values())
-        ),
-    )
+    by_family: dict[str, list[str]] = {}
+    for name in models:
+        by_family.setdefault(_(results.family_words(name).name), []).append(name)
+    for place, (family, names) in enumerate(by_family.items()):
+        link = " / ".join(dict.fromkeys(_(results.link_words(name).name) for name in names))
+        if place == 0:
+            yield _(
+                "We modelled {outcome} with generalised linear models of the {family} family "
+                "({link} link).",
+                outcome=_.quote(results.outcome_label),
+                family=family,
+                link=link,
+            )
+        else:
+            yield _(
+                "For {models}, we used the {family} family instead ({link} link).",
+                models=_.join(map(_.quote, names), len(names)),
+                family=family,
+                link=link,
+            )
     if condition := results.study["data"]["filter"]:
         yield _("We kept the rows that meet the condition {filter}.", filter=condition)
     rows = _.count(results.account["steps"][-1]["rows"])
@@ -57,17 +69,22 @@ def _errors(results: Results) -> Iterator[str]:
         )
     elif results.is_survey:
         design, sizes = study["design"], results.bundle["survey"]
-        features = [_("the sampling weights")] * results.sampled
-        features += [_("{count} clusters", count=_.count(sizes["clusters"]))] * bool(
-            design["cluster"]
-        )
-        features += [_("{count} strata", count=_.count(sizes["strata"]))] * bool(design["strata"])
+        features = [_("the sampling weights")] if results.sampled else []
+        if design["cluster"]:
+            features.append(_("{count} clusters", count=_.count(sizes["clusters"])))
+        if design["strata"]:
+            features.append(_("{count} strata", count=_.count(sizes["strata"])))
         yield _(
             "Standard errors are design-based, by linearisation, and account for {features}.",
             features=_.join(features),
         )
     elif results.is_robust:
         yield _("Standard errors are robust (sandwich).")
+    elif working := [_.quote(name) for name in results.models if results.has_working_family(name)]:
+        yield _(
+            "For {models}, standard errors are robust (sandwich).",
+            models=_.join(working, len(working)),
+        )
     if results.is_robust:
         df = next(iter(results.models.values()))["df"]
         yield _("Tests and intervals have {count} degrees of freedom.", count=_.count(df))
@@ -90,9 +107,10 @@ def _errors(results: Results) -> Iterator[str]:
             "Intervals ({interval}) and p-values of coefficients are Wald's.",
             interval=results.interval,
         )
-    names = {"lr": _("likelihood-ratio tests"), "f": _("F tests"), "wald": _("Wald tests")}
-    if tests := dict.fromkeys(names[row["test"]] for row in results.nested_tests.values()):
-        yield _("Nested models were compared by {tests}.", tests=_.join(tests))
+    tests = dict.fromkeys(row["test"] for row in choices.nested_tests(results).values())
+    if tests:
+        names = (_(vocabulary.TESTS_IN_PROSE[test]) for test in tests)
+        yield _("Nested models were compared by {tests}.", tests=_.join(names))
     if results.rows("marginal_effects"):
         yield _("Marginal effects are averaged over the sample, with errors by the delta method.")
 
@@ -100,7 +118,7 @@ def _errors(results: Results) -> Iterator[str]:
 def _validation(results: Results) -> Iterator[str]:
     _, study, folds = results.language, results.study, results.bundle["folds"]
     validation = study["validation"]
-    if results.binomial:
+    if results.two_classes:
         yield (
             _("Discrimination is the area under the ROC curve (AUC), with a design-based interval.")
             if results.is_survey
@@ -139,7 +157,7 @@ def _validation(results: Results) -> Iterator[str]:
             )
     if folds:
         yield _("Losses pool the held-out rows.")
-        if results.binomial:
+        if results.two_classes:
             yield _("The AUC compares events with other cases of the same fold.")
     if replicates := study["inference"]["bootstrap"]:
         yield _(

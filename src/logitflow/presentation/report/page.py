@@ -13,17 +13,21 @@ import jinja2
 import yaml
 from PIL import Image
 
+from logitflow.checks import choices
+from logitflow.checks.favoured import favoured
+from logitflow.checks.review import review
 from logitflow.presentation import vocabulary
-from logitflow.presentation.manuscript import paper_tables
+from logitflow.presentation.manuscript.regression_table import side_by_side
+from logitflow.presentation.manuscript.table_one import table_one
 from logitflow.presentation.report import findings, fit_tables, prediction_tables
 from logitflow.presentation.report.attention import attention
 from logitflow.presentation.report.methods import methods
-from logitflow.presentation.report.verdict import favoured
+from logitflow.presentation.report.verdict import which_model
 from logitflow.presentation.results import Results
 
 _LIBRARIES = ("logitflow", "snakemake", "numpy", "scipy", "pyarrow", "matplotlib")
 _SCREEN_DPI, _WIDEST_PIXELS = 112, 1_600
-Pictures = dict[tuple[Any, ...], str]  # by kind and model
+Pictures = dict[tuple[Any, ...], str]  # by figure and model
 
 
 def write_page(
@@ -44,10 +48,11 @@ def write_page(
         results=results,
         fit_tables=fit_tables,
         prediction_tables=prediction_tables,
-        paper_tables=paper_tables,
+        table_one=table_one,
+        side_by_side=side_by_side,
         vocabulary=vocabulary,
-        picture=lambda kind, model=None: (
-            _embedded(pictures[kind, model]) if (kind, model) in pictures else None
+        picture=lambda figure, model=None: (
+            _embedded(pictures[figure, model]) if (figure, model) in pictures else None
         ),
         next_table=count(1).__next__,
         next_figure=count(1).__next__,
@@ -57,11 +62,15 @@ def write_page(
         featured=verdict.model,
         findings=[
             (_("Who was analysed"), [findings.who(results)]),
-            (_("Which model"), [verdict.text, findings.fit(results, verdict.model)]),
+            (
+                _("Which model"),
+                [which_model(results, verdict), findings.fit(results, verdict.model)],
+            ),
             (_("What it says"), findings.meaning(results, verdict.model)),
             (_("How well it predicts"), [findings.prediction(results, verdict.model)]),
         ],
-        attention=attention(results),
+        attention=attention(results, review(results)),
+        fairest_sample=choices.fairest_sample(results),
         explorer=_explorer(results),
         methods=methods(results, versions["logitflow"]),
         versions=versions,

@@ -1,8 +1,12 @@
 """The report's tables of prediction: classification, validation, effects and diagnostics."""
 
+from math import isnan, nan
+
+from logitflow.checks import choices
+from logitflow.checks.of_model import REFIT_FLAGS
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
-from logitflow.presentation.manuscript.paper_tables import MOST_COEFFICIENTS
+from logitflow.presentation.manuscript.regression_table import MOST_COEFFICIENTS
 from logitflow.presentation.results import Results
 from logitflow.results.tables import Row
 
@@ -32,15 +36,19 @@ def classification(results: Results, sample: str) -> Grid:
         *map(_, vocabulary.RATES.values()),
     ]
     notes = [_("TP, FP, FN and TN: true and false positives, false and true negatives.")]
-    notes += [
-        _(
-            "Youden maximises sensitivity plus specificity; top-left is closest to the ROC's "
-            "ideal corner."
+    if sample == "apparent":
+        notes.append(
+            _(
+                "Youden maximises sensitivity plus specificity; top-left is closest to the ROC's "
+                "ideal corner."
+            )
         )
-    ] * (sample == "apparent")
-    notes += [_("Counts are weighted.")] * results.sampled
-    notes += [_("Best thresholds were chosen on the training rows alone.")] * (sample != "apparent")
-    notes += [_("The one shown is the median over folds.")] * (sample == "cv")
+    if results.sampled:
+        notes.append(_("Counts are weighted."))
+    if sample != "apparent":
+        notes.append(_("Best thresholds were chosen on the training rows alone."))
+    if sample == "cv":
+        notes.append(_("The one shown is the median over folds."))
     caption = _("Classification: {sample}", sample=_(vocabulary.SAMPLES[sample]).lower())
     return Grid(caption, header, rows, notes, 2).grouped()
 
@@ -50,8 +58,8 @@ def performance(results: Results) -> Grid:
     metrics = [metric for metric in vocabulary.METRICS if results.row("performance", metric=metric)]
 
     def cell(row: Row) -> str:
-        write = _.fixed if results.binomial else lambda value: _.number(value, 4)
-        if row.get("conf_low", 0) != row.get("conf_low", 1):
+        write = _.fixed if results.two_classes else lambda value: _.number(value, 4)
+        if isnan(row.get("conf_low", nan)):
             return write(row.get("estimate"))
         return (
             f"{write(row['estimate'])} ({_.span(write(row['conf_low']), write(row['conf_high']))})"
@@ -65,7 +73,7 @@ def performance(results: Results) -> Grid:
             ]
             rows.append([model, _(vocabulary.SAMPLES[sample]), *cells])
     notes = [_("Lower is better.")]
-    if results.binomial:
+    if results.two_classes:
         notes = [
             _(
                 "In brackets, the {interval}. A higher AUC, and a lower Brier score and "
@@ -98,7 +106,7 @@ def auc_tests(results: Results) -> Grid:
 
 
 def resampling(results: Results) -> Grid:
-    _, keys = results.language, ("separated", "lost_level", "one_class", "not_converged")
+    _, keys = results.language, REFIT_FLAGS
     kinds = {"cv": _("Folds"), "bootstrap": _("Replicates")}
     rows = [
         [row["model"], kinds[row["method"]], *(_.count(row[key]) for key in ("total", *keys))]
@@ -117,16 +125,16 @@ def resampling(results: Results) -> Grid:
     note = _(
         "A separated refit is scored by its limit, with certainty replaced by odds of 2n + 1 to 1. "
         "A lost level is predicted with a coefficient of 0. With one class there is no AUC, so "
-        "that "
-        "average leaves it out. A refit that did not converge is left out of everything."
+        "that average leaves it out. A refit that did not converge is left out of everything."
     )
     return Grid(_("Refits that needed a rule"), header, rows, [note], 2).grouped()
 
 
 def effects(results: Results) -> Grid:
-    _, rows, unit = results.language, [], 100 if results.binomial else 1
+    _, words, rows = results.language, results.outcome_words, []
+    unit = words.effect_unit
     for model in results.predicting:
-        for row in results.effects(model)[:MOST_COEFFICIENTS]:
+        for row in choices.effects(results, model)[:MOST_COEFFICIENTS]:
             change = _("one unit more")
             if row["reference"]:
                 change = _(
@@ -145,7 +153,7 @@ def effects(results: Results) -> Grid:
                     _.p(row["p_value"]),
                 ]
             )
-    notes = [_("Effects are in percentage points.")] * results.binomial
+    notes = [_(words.effect_note)] if words.effect_note else []
     for picture in results.rows("pictures"):
         if names := picture["too_many_levels"]:
             notes.append(
@@ -167,12 +175,11 @@ def diagnostics(results: Results) -> Grid:
             default=None,
         )
         cook = results.row("pictures", model=model)["influence"]["largest_cook"]
-        events = [_.fixed(results.models[model]["events_per_parameter"], 1)] * results.binomial
-        rows.append([model, *events, _.number(cook), _.number(inflation)])
-    header = [
-        _("Model"),
-        *[_("Events per parameter")] * results.binomial,
-        _("Largest Cook's distance"),
-        _("Largest variance inflation"),
-    ]
+        row = [model, _.number(cook), _.number(inflation)]
+        if results.two_classes:
+            row.insert(1, _.fixed(results.models[model]["events_per_parameter"], 1))
+        rows.append(row)
+    header = [_("Model"), _("Largest Cook's distance"), _("Largest variance inflation")]
+    if results.two_classes:
+        header.insert(1, _("Events per parameter"))
     return Grid(_("Diagnostics in brief"), header, rows)

@@ -1,71 +1,15 @@
-"""The two tables that a paper prints: Table 1, and the models side by side."""
+"""The regression table that a paper prints: the models side by side."""
 
 from math import exp, inf
 
+from logitflow.checks import choices
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
 from logitflow.presentation.results import Results
-from logitflow.results.tables import Row, where
+from logitflow.results.tables import Row, Table, where
 
-MOST_LEVELS, MOST_COEFFICIENTS = 30, 200
+MOST_COEFFICIENTS = 200
 _MODELS_ACROSS = 3
-
-
-def table_one(results: Results) -> Grid:
-    _, table = results.language, results.rows("descriptives")
-    groups = ["overall", "other", "event"] if results.binomial else ["overall"]
-    names = {"overall": _("All"), **(results.classes if results.binomial else {})}
-    outcome = results.outcome["column"]
-    sizes = [
-        sum(row["n"] for row in where(table, variable=outcome, group=group)) for group in groups
-    ]
-    header = [
-        "",
-        *(
-            f"{names[group]} (n = {_.count(size)})"
-            for group, size in zip(groups, sizes, strict=True)
-        ),
-    ]
-    has_missing = any(row["missing"] for row in table if row["variable"] != outcome)
-    rows, indented = list[list[str]](), set()
-
-    def add(label: str, cells: list[str], missing: int | None = None) -> None:
-        if missing is None:
-            indented.add(len(rows))
-        rows.append([label, *cells, *["" if missing is None else _.count(missing)] * has_missing])
-
-    for variable in dict.fromkeys(row["variable"] for row in table):
-        found = [where(table, variable=variable, group=group) for group in groups]
-        if variable == outcome and results.binomial:
-            continue
-        first, blank = found[0][0], [""] * len(groups)
-        add(results.label(variable), blank, first["missing"])
-        if "percent" not in first:
-            stats = [each[0] for each in found]
-            add(_("Mean (SD)"), [f"{_.number(s['mean'])} ({_.number(s['sd'])})" for s in stats])
-            quartiles = [[_.number(s[key]) for key in ("median", "q1", "q3")] for s in stats]
-            add(
-                _("Median (quartiles)"),
-                [f"{median} ({_.span(low, high)})" for median, low, high in quartiles],
-            )
-        elif len(found[0]) > MOST_LEVELS:
-            add(_("{count} categories", count=_.count(len(found[0]))), blank)
-        else:
-            for same in zip(*found, strict=True):
-                add(
-                    results.level(same[0]["level"]),
-                    [f"{_.count(s['n'])} ({_.percent(s['percent'] / 100)})" for s in same],
-                )
-    notes = [_("Counts are unweighted; percentages and summaries are weighted.")] * results.sampled
-    notes += [_("Missing counts the rows left out for lacking the variable.")] * has_missing
-    caption = (
-        _("The sample, by {outcome}", outcome=results.outcome_label)
-        if results.binomial
-        else _("The sample")
-    )
-    return Grid(
-        caption, header + [_("Missing")] * has_missing, rows, notes, indented=frozenset(indented)
-    )
 
 
 def ratio_and_limits(results: Results, row: Row, as_ratio: bool) -> tuple[str, str]:
@@ -87,30 +31,30 @@ def side_by_side(results: Results) -> list[Grid]:
 
 def _models(results: Results, models: list[str], continued: bool) -> Grid:
     _ = results.language
-    cells: dict[str, dict[str, Row]] = {}
-    labels: dict[str, str] = {}
+    lines: dict[tuple, dict[str, Row]] = {}
+    labels: dict[tuple, str] = {}
     for model in models:
-        outline = results.models[model]
-        terms = list(zip(results.trusted("coefficients", model), outline["parts"], strict=True))
-        for row, parts in terms[:MOST_COEFFICIENTS]:
-            if reference := _reference(outline, parts):
-                key = f"reference {parts[0]['component']}{reference['suffix']}"
-                labels[key] = results.term([reference])
-                cells.setdefault(key, {})[model] = {}
-            labels[row["term"]] = results.term(parts)
-            cells.setdefault(row["term"], {})[model] = row
+        coefficients = choices.coefficients(results, model)
+        for row in coefficients[:MOST_COEFFICIENTS]:
+            parts = row["parts"]
+            if reference := _reference(results.models[model], coefficients, parts):
+                key = ("reference", *_key([reference]))
+                lines.setdefault(key, {})[model] = {}
+                labels[key] = results.coefficient([reference])
+            lines.setdefault(_key(parts), {})[model] = row
+            labels[_key(parts)] = results.coefficient(parts)
     rows = []
-    for term, by_model in cells.items():
+    for key, by_model in lines.items():
         pairs = [
             _cell(results, model, by_model[model]) if model in by_model else ("", "")
             for model in models
         ]
-        rows.append([labels[term], *(first for first, __ in pairs)])
+        rows.append([labels[key], *(first for first, __ in pairs)])
         if any(second for __, second in pairs):
             rows.append(["", *(second for __, second in pairs)])
-    caption = (
-        _("Models of {outcome}", outcome=results.outcome_label) + _(" (continued)") * continued
-    )
+    caption = _("Models of {outcome}", outcome=results.outcome_label)
+    if continued:
+        caption += _(" (continued)")
     return Grid(
         caption,
         ["", *models],
@@ -120,12 +64,17 @@ def _models(results: Results, models: list[str], continued: bool) -> Grid:
     )
 
 
-def _reference(outline: Row, parts: list[Row]) -> Row | None:
+def _key(parts: list[Row]) -> tuple:
+    """The same for a coefficient in every model that has it."""
+    return tuple((part["component"], part["suffix"]) for part in parts)
+
+
+def _reference(outline: Row, coefficients: Table, parts: list[Row]) -> Row | None:
     """The level that a factor's main effect leaves out, if this is its first coefficient."""
     if len(parts) == 1 and parts[0]["is_level"]:
         levels = outline["levels"][parts[0]["component"]]
         base = parts[0] | {"suffix": levels[0]}
-        if parts[0]["suffix"] == levels[1] and [base] not in outline["parts"]:
+        if parts[0]["suffix"] == levels[1] and not where(coefficients, parts=[base]):
             return base
     return None
 
@@ -159,7 +108,13 @@ def _statistics(results: Results, models: list[str]) -> list[list[str]]:
     table = [
         [name, *(_.fixed(row[key], decimals) for row in rows)] for name, key, decimals in lines
     ]
-    for sample in results.samples if results.binomial else ():
+    for parameter, symbol in vocabulary.VARIANCE_PARAMETERS.items():
+        found = [
+            results.row("variance_parameters", model=model, parameter=parameter) for model in models
+        ]
+        if any(found):
+            table.append([symbol, *(_.number(row["estimate"]) if row else "" for row in found)])
+    for sample in results.samples if results.two_classes else ():
         name = f"AUC, {_(vocabulary.SAMPLES[sample]).lower()}"
         table.append([name, *(_.fixed(results.metric(model, sample, "auc")) for model in models)])
     return table
@@ -185,7 +140,7 @@ def _notes(results: Results, models: list[str]) -> list[str]:
         )
         + "."
     )
-    if results.binomial and not results.outcome["trials"]:
+    if results.two_classes and not results.outcome["trials"]:
         notes.append(_("The event is {event}.", event=_.quote(results.classes["event"])))
     if results.jackknifed:
         notes.append(_("Errors are by the jackknife over clusters."))
@@ -197,10 +152,15 @@ def _notes(results: Results, models: list[str]) -> list[str]:
             notes.append(_("{model}: robust errors, because of overdispersion.", model=model))
         if outline["method"] == "firth":
             notes.append(_("{model}: Firth's method.", model=model))
-        if len({each["link"] for each in results.models.values()}) > 1:
-            link = _("{link} link", link=_(vocabulary.LINKS[outline["link"]]))
+        if results.has_working_family(model) and not results.is_robust:
+            notes.append(_("{model}: robust errors.", model=model))
+        if results.models_differ_in("family"):
+            family = _(results.family_words(model).name)
+            notes.append(_("{model}: {family} family.", model=model, family=family))
+        if results.models_differ_in("link"):
+            link = _("{link} link", link=_(results.link_words(model).name))
             notes.append(f"{model}: {link}.")
-        if len(outline["parts"]) > MOST_COEFFICIENTS:
+        if len(results.rows("coefficients", model=model)) > MOST_COEFFICIENTS:
             notes.append(
                 _(
                     "{model}: the first {count} coefficients; coefficients.csv has all.",

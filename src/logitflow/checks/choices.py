@@ -1,0 +1,105 @@
+"""Where the tables hold several errors, tests, samples or effects: which to rest on."""
+
+from operator import itemgetter
+from typing import Any
+
+from logitflow.catalogue import FAMILIES
+from logitflow.checks.rows import SIGNIFICANT
+from logitflow.results.analysis import Analysis
+from logitflow.results.tables import ROBUST_COLUMNS, Row, Table
+
+
+def trusted(table: Table) -> Table:
+    """Rows under their model's one covariance: robust columns, if any, replace the others."""
+    return [
+        row | {key: row.get(f"robust_{key}", row[key]) for key in ROBUST_COLUMNS} for row in table
+    ]
+
+
+def coefficients(analysis: Analysis, model: str) -> Table:
+    return trusted(analysis.coefficients(model))
+
+
+def decisive(tests: Table, *subject: str) -> dict[Any, Row]:
+    """Of several tests of one thing, the last, which rests on the model's trusted covariance."""
+    key = itemgetter(*subject)
+    return {key(row): row for row in tests}
+
+
+def nested_tests(analysis: Analysis) -> dict[tuple[str, str], Row]:
+    """By smaller and larger model."""
+    return decisive(analysis.rows("nested_tests"), "smaller", "larger")
+
+
+def term_tests(analysis: Analysis, model: str) -> dict[str, Row]:
+    return decisive(analysis.rows("term_tests", model=model), "term")
+
+
+def fit_test(analysis: Analysis, model: str) -> Row:
+    """The test of fit that a verdict rests on; empty if none applies."""
+    valid = analysis.rows("goodness_of_fit", model=model, applies=True)
+    return next((row for row in reversed(valid) if row["test"] != "overdispersion"), {})
+
+
+def listed_fit_tests(analysis: Analysis) -> Table:
+    """An invalid test is listed only where a reader would look for it: on independent counts."""
+
+    def is_expected(model: str) -> bool:
+        outcome = FAMILIES[analysis.models[model]["family"]].outcome
+        is_continuous = outcome in ("continuous", "positive")
+        return not (analysis.is_survey or is_continuous or analysis.has_working_family(model))
+
+    rows = analysis.rows("goodness_of_fit")
+    return [row for row in rows if row["applies"] or is_expected(row["model"])]
+
+
+def fairest_sample(analysis: Analysis) -> str:
+    """The sample with curves that flatters a model least."""
+    rows = analysis.rows("decision_curve" if analysis.two_classes else "performance")
+    present = {row["sample"] for row in rows}
+    return next((sample for sample in ("test", "cv") if sample in present), "apparent")
+
+
+def headline_metric(analysis: Analysis, model: str) -> tuple[str, str]:
+    """The sample and the metric that say how well a model predicts."""
+    metric = "auc" if analysis.two_classes else "rmse"
+    for sample in ("test", "cv", "optimism_corrected"):
+        if analysis.metric(model, sample, metric) is not None:
+            return sample, metric
+    return "apparent", metric
+
+
+def effects(analysis: Analysis, model: str) -> Table:
+    """Marginal effects, less that of an exposure, which the model fixes."""
+    exposures = analysis.row("pictures", model=model)["exposures"]
+    rows = trusted(analysis.rows("marginal_effects", model=model))
+    return [row for row in rows if row["variable"] not in exposures]
+
+
+def clear_effects(analysis: Analysis, model: str) -> Table:
+    """The clearest effect of each variable that has a clear one, the clearest first."""
+    clear = (row for row in effects(analysis, model) if row["p_value"] < SIGNIFICANT)
+    clearest: dict[str, Row] = {}
+    for row in sorted(clear, key=itemgetter("p_value")):
+        clearest.setdefault(row["variable"], row)
+    return list(clearest.values())
+
+
+def coefficient_behind(analysis: Analysis, model: str, effect: Row) -> Row:
+    """The one coefficient that holds all of a marginal effect; empty if there is none."""
+    variable, expressions = effect["variable"], analysis.expressions
+    rows = analysis.coefficients(model)
+    own = [
+        row
+        for row in rows
+        if any(variable in expressions[part["component"]]["columns"] for part in row["parts"])
+    ]
+    is_plain = all(
+        len(row["parts"]) == 1 and expressions[row["parts"][0]["component"]]["is_plain"]
+        for row in own
+    )
+    has_intercept = any(not row["parts"] for row in rows)
+    has_followers = variable in analysis.row("pictures", model=model)["followers"]
+    if has_followers or not (is_plain and has_intercept):
+        return {}
+    return next((row for row in own if row["parts"][0]["suffix"] in ("", effect["contrast"])), {})

@@ -1,0 +1,100 @@
+"""Which model the evidence favours."""
+
+from dataclasses import dataclass
+from math import inf, isfinite, isnan
+from operator import itemgetter
+
+from logitflow.catalogue import FAMILIES
+from logitflow.checks import choices
+from logitflow.checks.rows import SIGNIFICANT
+from logitflow.results.analysis import Analysis
+from logitflow.results.tables import Table
+
+TIED_AIC = 2
+# Kinds of outcome whose likelihoods are of the same thing as another's
+_SAME_AS = {"trials": "binary", "positive": "continuous"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """As it is, the verdict on a model with no rival."""
+
+    model: str  # the one that the findings are about
+
+
+@dataclass(frozen=True)
+class ByAic(Verdict):
+    aics: dict[str, float]  # the lowest first
+    tied: list[str]  # the best, and those within TIED_AIC of it
+    is_simplest: bool  # whether it alone has the fewest parameters of those
+
+
+@dataclass(frozen=True)
+class ByTests(Verdict):
+    standing: list[str]  # those that no test chooses between
+    improves_on: dict[str, float]  # smaller models, with their tests' p-values
+    no_gain_from: dict[str, float]  # larger models
+
+
+def rivals(analysis: Analysis) -> list[str]:
+    """The models whose likelihoods are of the same thing as the outcome's; failing any, all."""
+
+    def is_rival(family: str) -> bool:
+        own, outcome = FAMILIES[family].outcome, analysis.outcome_kind
+        return _SAME_AS.get(own, own) == _SAME_AS.get(outcome, outcome)
+
+    found = [name for name, model in analysis.models.items() if is_rival(model["family"])]
+    return found or list(analysis.models)
+
+
+def favoured(analysis: Analysis) -> Verdict:
+    models = rivals(analysis)
+    if len(models) == 1:
+        return Verdict(models[0])
+    rows = [analysis.row("comparison", model=model) for model in models]
+    best = min(rows, key=itemgetter("aic"))
+    # AIC takes the likelihood at its word, which clustering or overdispersion forbids.
+    is_dependent = analysis.is_survey or analysis.models[best["model"]]["overdispersed"]
+    if is_dependent or not isfinite(best["aic"]):
+        return _by_tests(analysis, models)
+    return _by_aic(rows)
+
+
+def _by_aic(rows: Table) -> ByAic:
+    """The simplest of the models that tie for the lowest."""
+    ranked = sorted(rows, key=lambda row: inf if isnan(row["aic"]) else row["aic"])
+    tied = [row for row in ranked if row["aic"] - ranked[0]["aic"] < TIED_AIC]
+    simplest = min(tied, key=itemgetter("parameters"))
+    return ByAic(
+        simplest["model"],
+        aics={row["model"]: row["aic"] for row in ranked},
+        tied=[row["model"] for row in tied],
+        is_simplest=sum(row["parameters"] == simplest["parameters"] for row in tied) == 1,
+    )
+
+
+def _by_tests(analysis: Analysis, models: list[str]) -> ByTests:
+    """The smallest models that no larger one improves on; among them, the best predictor."""
+    p_values = {
+        pair: row["p_value"]
+        for pair, row in choices.nested_tests(analysis).items()
+        if set(pair) <= set(models) and not isnan(row["p_value"])
+    }
+    beaten = {small for (small, _), p in p_values.items() if p < SIGNIFICANT}
+    needless = {large for small, large in p_values if small not in beaten}
+    standing = [model for model in models if model not in beaten | needless]
+    loss = "log_loss" if analysis.two_classes else "deviance"
+    if len({analysis.models[model]["family"] for model in standing}) > 1:
+        loss = "brier" if analysis.two_classes else "rmse"  # each family has its own deviance
+    sample = choices.fairest_sample(analysis)
+    chosen = min(standing, key=lambda model: analysis.metric(model, sample, loss) or inf)
+    return ByTests(
+        chosen,
+        standing,
+        improves_on={
+            small: p
+            for (small, large), p in p_values.items()
+            if large == chosen and p < SIGNIFICANT
+        },
+        no_gain_from={large: p for (small, large), p in p_values.items() if small == chosen},
+    )

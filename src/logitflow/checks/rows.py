@@ -1,0 +1,35 @@
+"""What a check returns: a row for each concern, or one that says it passed or could not run."""
+
+from collections.abc import Mapping
+from math import nan
+from typing import Any, Literal
+
+from logitflow.results.tables import Row, Table
+
+SIGNIFICANT = 0.05
+Status = Literal["passed", "concern", "not_run"]
+
+
+def check_row(
+    status: Status,
+    subject: str = "",
+    statistic: float = nan,
+    p_value: float = nan,
+    **evidence: Any,
+) -> Row:
+    """`evidence` is whatever else the concern's sentence quotes."""
+    return {
+        "subject": subject,
+        "status": status,
+        "statistic": statistic,
+        "p_value": p_value,
+        "evidence": evidence,
+    }
+
+
+def concern_if(condition: bool, **values: Any) -> Table:
+    return [check_row("concern" if condition else "passed", **values)]
+
+
+def concerns_or_passed(concerns: list[Mapping[str, Any]]) -> Table:
+    return [check_row("concern", **values) for values in concerns] or [check_row("passed")]

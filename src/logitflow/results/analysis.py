@@ -1,0 +1,67 @@
+"""A study's bundles beside its config: all that the checks, the figures and the report read."""
+
+from functools import cached_property
+from itertools import cycle
+from math import isnan
+from typing import Any
+
+from logitflow.catalogue import FAMILIES, TWO_CLASSES, outcome_kind
+from logitflow.results.registry import require_registered
+from logitflow.results.tables import Row, Table, where
+
+
+class Analysis:
+    def __init__(self, bundle: dict[str, Any], study: dict[str, Any]) -> None:
+        self.bundle, self.study = bundle, study
+        self.models: dict[str, Row] = bundle["models"]  # each one's outline
+        self.outcome = outcome = study["outcome"]
+        self.outcome_kind = outcome_kind(outcome["family"], outcome["event"], outcome["trials"])
+        self.two_classes = self.outcome_kind in TWO_CLASSES
+        design = study["design"]
+        self.sampled = design["weight_kind"] == "sampling"
+        self.is_survey = bool(self.sampled or design["cluster"] or design["strata"])
+        self.jackknifed = bool(design["cluster"]) and not (self.sampled or design["strata"])
+        self.is_robust = self.is_survey or study["inference"]["covariance"] == "robust"
+
+    @property
+    def account(self) -> Row:
+        """What became of the file's rows and columns."""
+        return self.bundle["account"]
+
+    def rows(self, table: str, **wanted: Any) -> Table:
+        require_registered(table)
+        return where(self.bundle.get(table, []), **wanted)
+
+    def row(self, table: str, **wanted: Any) -> Row:
+        """The first that matches, or an empty row."""
+        return next(iter(self.rows(table, **wanted)), {})
+
+    def metric(self, model: str, sample: str, metric: str) -> float | None:
+        value = self.row("performance", model=model, sample=sample, metric=metric).get("estimate")
+        return None if value is None or isnan(value) else value
+
+    @cached_property
+    def predicting(self) -> list[str]:
+        """The models that have terms."""
+        return [name for name, model in self.models.items() if model["has_predictors"]]
+
+    def coefficients(self, model: str) -> Table:
+        """Each with the `parts` of its name. Namesakes take theirs in turn."""
+        parts = {name: cycle(each) for name, each in self.models[model]["parts_by_name"].items()}
+        rows = self.rows("coefficients", model=model)
+        return [row | {"parts": next(parts[row["term"]])} for row in rows]
+
+    @cached_property
+    def expressions(self) -> dict[str, Row]:
+        """What each component and offset of the models is, by its text."""
+        models = self.models.values()
+        return {text: each for model in models for text, each in model["expressions"].items()}
+
+    def columns_of(self, model: str, term: str) -> set[str]:
+        components = self.models[model]["terms"][term]
+        return {column for each in components for column in self.expressions[each]["columns"]}
+
+    def has_working_family(self, model: str) -> bool:
+        """As a Poisson model of a 0/1 outcome has: it shapes the mean, and is no likelihood."""
+        family = FAMILIES[self.models[model]["family"]]
+        return self.two_classes and family.outcome not in TWO_CLASSES
