@@ -50,7 +50,8 @@ def test_a_planted_fault_raises_its_concern_alone(results, check, table, wanted,
 def test_a_variable_and_its_square_are_not_called_collinear(results):
     for row in results.rows("variance_inflation", model="quadratic"):
         row["adjusted"] = 50
-    assert [row["status"] for row in where(review(results), check="collinearity")] == ["passed"]
+    rows = where(review(results), check="collinearity", status="concern")
+    assert [row["subject"] for row in rows] == ["ym", "factor(sex)"]
 
 
 def test_a_check_that_cannot_be_computed_is_not_called_passed(results):
