@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import linprog
+from scipy.optimize import linprog, minimize
 from support import close, fitted
 
 from logitflow.numerics.families import family_named
@@ -165,3 +165,33 @@ def test_wide_refits_need_no_linear_program(monkeypatch):
     for problem, fit in zip(problems, fits, strict=True):
         folds = np.arange(problem.x.rows) % 10 != np.arange(10)[:, None]
         assert glm.refit(problem, fit, folds * 1.0).direction.any(axis=1).all()
+
+
+def strong(seed):
+    """One predictor all but separates the rows, so the levels' likelihoods are lopsided."""
+    random = np.random.default_rng(seed)
+    rows = int(random.choice([40, 80]))
+    data = pd.DataFrame({"x": random.normal(size=rows), "g": np.arange(rows) % 6})
+    return data.assign(y=(random.random(rows) < 1 / (1 + np.exp(-6 * data["x"]))) * 1)
+
+
+@pytest.mark.parametrize(
+    ("seed", "link", "index", "side"),
+    [(96, "logit", 2, -1), (170, "cloglog", 1, 1), (188, "cloglog", 2, -1), (212, "cloglog", 2, 1)],
+)
+def test_profile_limits_beside_a_strong_predictor(seed, link, index, side):
+    """Against a general minimiser, which follows the profile out from the estimate."""
+    family = family_named("binomial", link)
+    problem = replace(fitted("y ~ x + factor(g)", strong(seed)).problem, family=family)
+    fit, x = glm.fit(problem), columns(problem.x)
+    limit, others = Profile(problem, fit).limit(index, 3.84, side), np.delete(x, index, axis=1)
+
+    def deviance(beta, held):
+        eta = others @ beta + held * x[:, index]
+        score = family.scoring(problem.y, eta)[0]
+        return family.deviance(problem.y, eta).sum(), -2 * score @ others
+
+    beta = np.delete(fit.beta, index)
+    for held in np.linspace(fit.beta[index], limit, 8)[1:]:
+        beta = minimize(deviance, beta, (held,), "BFGS", jac=True).x
+    close(deviance(beta, limit)[0] - fit.deviance, 3.84, 1e-3)

@@ -1,7 +1,8 @@
 """The maximum over the closed range of a bounded link, as of a probability under the log link.
 
 Scoring jams against such a bound, and needs a start inside it. A logarithmic barrier does not
-(Boyd and Vandenberghe, Convex Optimization, chapter 11).
+(Boyd and Vandenberghe, Convex Optimization, chapter 11). Its guarded steps also rescue an unbounded
+link from a start that a large offset has thrown far off.
 """
 
 from dataclasses import dataclass
@@ -103,6 +104,9 @@ class _Barrier:
         score, expected, observed = problem.family.derivatives(problem.y, self.eta)
         push = strength * self.unit / slack
         floor = np.where(slack < np.inf, 0, expected / 100)
+        if problem.family.link.is_cdf:
+            # A row far on its wrong side pulls without curvature, so it asks for an endless step.
+            floor = np.fmax(floor, np.abs(score) / (10 * np.fmax(np.abs(self.eta), 1)))
         return (
             problem.weights * score - problem.family.edge(problem.y) * push,
             problem.weights * np.fmax(observed, floor) + push / slack,
