@@ -9,10 +9,12 @@ from support import DATA, NEW, ROOT, close
 
 import logitflow as lf
 from logitflow.columns.column import Categories
+from logitflow.columns.labels import labelled
 from logitflow.data.cleaning import clean
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
+from logitflow.formula import compare
 from logitflow.formula.design import Design
 from logitflow.formula.evaluate import Scope
 from logitflow.formula.values import Value
@@ -104,6 +106,43 @@ def test_a_level_that_is_listed_or_dropped_or_absent_from_new_rows_is_not_misspe
     model = study("y ~ I(a %in% c('low', 'top'))", filter="a != 'top'").model
     predicted = model.predict(open_frame(pd.DataFrame({"a": ["Mid"]})))["estimate"]
     close(predicted, DATA.query("a == 'Mid'")["y"].mean())
+
+
+def test_a_recode_keeps_the_order_of_factors():
+    """As dplyr's if_else and coalesce do."""
+    order = ["low", "mid", "high"]
+    s, t = (pd.Categorical(each, order) for each in (["high", None, "low"], ["low", "mid", "low"]))
+    assert derived("as.integer(if_else(s == 'low', NA_character_, s))", s=s) == [3, None, None]
+    assert derived("as.integer(coalesce(s, t))", s=s, t=t) == [3, 2, 1]
+    assert derived("coalesce(s, t) > 'low'", s=s, t=t) == ["TRUE", "TRUE", "FALSE"]
+
+
+def test_a_recode_keeps_the_codes_that_labelled_columns_share():
+    def either(other_labels):
+        labels = {1.0: "Primary", 2.0: "High school", 5.0: "College"}
+        own = labelled(np.array([5, np.nan, 1]), labels)
+        other = labelled(np.array([1.0, 2, 5]), other_labels or labels)
+        return Scope({"own": own, "other": other}, 3).column(parse("coalesce(own, other)"))
+
+    assert either(None).levels == ("Primary", "High school", "College")
+    assert list(Value(either(None), "").numbers) == [5, 2, 1]
+    with pytest.raises(lf.Refusal, match="not numbers"):
+        _ = Value(either({1.0: "College", 2.0: "High school", 5.0: "Primary"}), "").numbers
+
+
+@pytest.mark.parametrize("later", [[5, 2], ["5", "2"], pd.Categorical([5, 2])])
+@pytest.mark.parametrize(("stored", "expected"), [(pd.Categorical, [2, 1]), (list, [5, 2])])
+def test_the_training_file_says_whether_a_column_is_a_factor(stored, expected, later):
+    recipe = Recipe(derive={"number": "as.integer(dose)"})
+    first, new = (open_frame(pd.DataFrame({"dose": each})) for each in (stored([2, 5, 10]), later))
+    recipe.load(first, ["number"], training=True)
+    assert list(recipe.load(new, ["number"]).frame["number"]) == expected
+
+
+def test_a_list_of_identifiers_takes_one_pass(monkeypatch):
+    monkeypatch.delattr(compare, "compare")
+    assert derived("id %in% c('A1', 'a3')", id=["a1", "a2", "a3"]) == ["TRUE", "FALSE", "TRUE"]
+    assert derived("id %in% 2:5000", id=[1, 2, None]) == ["FALSE", "TRUE", None]
 
 
 def test_summaries_are_learnt_once_and_count_frequency_weights():

@@ -15,7 +15,7 @@ from logitflow.columns.column import (
 from logitflow.columns.text import check_spellings, is_long_code, not_numbers
 from logitflow.columns.times import as_dates, looks_like_date, read_spans
 from logitflow.errors import Refusal, suggestion
-from logitflow.formula.values import Value
+from logitflow.formula.values import Constant, Value
 from logitflow.numerics.arrays import Array
 
 _ORDER = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
@@ -32,13 +32,32 @@ def compare(operator: str, left: Value, right: Value) -> Categories:
 
 def contains(left: Value, right: Value, missing_is_false: bool) -> Categories:
     """%in%. R's is never missing, which in a recode would count no answer as a no."""
-    found, gaps = np.zeros(len(left.column), bool), is_missing(left.column)
-    for each in right.constants:
-        if each == each:
-            found |= compare("==", left, Value((each,), f'"{each}"')).codes == 1
-    if any(each != each for each in right.constants):
+    members, gaps = [each for each in right.constants if each == each], is_missing(left.column)
+    found, others = _plain_matches(left, members)
+    for each in others:
+        found |= compare("==", left, Value((each,), f'"{each}"')).codes == 1
+    if len(members) < len(right.constants):
         return logical(found | gaps)
     return logical(found, False if missing_is_false else gaps)
+
+
+def _plain_matches(value: Value, members: list[Constant]) -> tuple[Array, list[Constant]]:
+    """The rows that equal a number, or a word that spells one level, in one pass however long the
+    list. Also returns the members that need a comparison's care."""
+    if not isinstance(column := value.column, Categories):
+        numbers = [each for each in members if not isinstance(each, str)]
+        return np.isin(value.numbers, numbers), [each for each in members if isinstance(each, str)]
+    places: dict[str, list[int]] = {}
+    for place, level in enumerate(column.levels):
+        places.setdefault(fold(level), []).append(place)
+    listed, others = np.zeros(len(column.levels), bool), []
+    for each in members:
+        is_word = isinstance(each, str) and not (":" in each or looks_like_date(each))
+        if is_word and len(twins := places.get(fold(str(each)), [])) == 1:
+            listed[twins] = True
+        else:
+            others.append(each)
+    return column.lookup(listed, False), others
 
 
 def _comparable(operator: str, left: Value, right: Value) -> tuple[Array, Array]:

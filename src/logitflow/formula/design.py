@@ -81,7 +81,7 @@ class Design:
     @cached_property
     def parts(self) -> list[list[Part]]:
         """Per coefficient; the intercept has none."""
-        found: list[list[Part]] = [[]] * self.formula.intercept
+        found: list[list[Part]] = [[]] if self.formula.intercept else []
         for term in self.formula.terms:
             # The first component varies fastest.
             choices = [self._choices(term, node) for node in reversed(term)]
@@ -161,7 +161,17 @@ class Design:
         return self._assemble(values, rows, terms), offset
 
     def terms_with(self, names: Collection[str]) -> list[Term]:
-        return [term for term in self.formula.terms if any(_reads(node, names) for node in term)]
+        places = {place for name in names for place in self._terms_reading.get(name, ())}
+        return [self.formula.terms[place] for place in sorted(places)]
+
+    @cached_property
+    def _terms_reading(self) -> dict[str, list[int]]:
+        """By column, the places of the terms that read it."""
+        found: dict[str, list[int]] = {}
+        for place, term in enumerate(self.formula.terms):
+            for name in (name for node in term for name in node.columns()):
+                found.setdefault(name, []).append(place)
+        return found
 
     def _values(self, scope: Scope, terms: Collection[Term]) -> Values:
         values = {node: scope.evaluate(node) for node in dict.fromkeys(n for t in terms for n in t)}
@@ -199,9 +209,8 @@ class Design:
     def _choices(self, term: Term, node: Node) -> list[Part]:
         label = str(node)
         if levels := self.levels(node):
-            return [
-                Part(label, level, True) for level in levels[(term, node) in self._contrasted :]
-            ]
+            shown = levels[1:] if (term, node) in self._contrasted else levels
+            return [Part(label, level, True) for level in shown]
         width = self.components[label] or 1
         if isinstance(node, Call) and node.function == "rcs":  # named as in rms: x, x', x''
             name = "".join(node.columns()[:1])
@@ -240,7 +249,8 @@ class Design:
             for node in term:
                 value = values[node]
                 if isinstance(value, Categories):
-                    places = np.arange(len(value.levels)) - ((term, node) in self._contrasted)
+                    first = -1 if (term, node) in self._contrasted else 0
+                    places = first + np.arange(len(value.levels))
                     codes = (
                         value.codes
                         if codes is None

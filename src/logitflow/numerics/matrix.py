@@ -103,7 +103,7 @@ class Matrix:
 
     @classmethod
     def of(cls, rows: int, columns: list[Array], intercept: bool = True) -> "Matrix":
-        dense = [np.broadcast_to(1.0, rows)] * intercept + columns
+        dense = [np.broadcast_to(1.0, rows), *columns] if intercept else list(columns)
         return cls(rows, len(dense), dense, np.arange(len(dense)), [], intercept)
 
     def take(self, rows: Array) -> "Matrix":

@@ -146,7 +146,7 @@ class Housekeeper:
             provenance.set_aside(path)
             self._outdated.append(path)
         else:
-            path.unlink()
+            path.unlink(missing_ok=True)  # where case is ignored, another name may have taken it
         provenance.forget(path)
 
     def _news(self) -> list[str]:

@@ -64,12 +64,12 @@ def maximise(
     beta, active = np.tile(start, (size, 1)), np.ones(size, bool)
     best = Solution.starting(np.tile(start if retreat is None else retreat, (size, 1)))
     objective, last_length = np.full((2, size), np.inf)
+    passes = 0
 
-    for iteration in range(1, method.max_iterations):
-        if not len(members := np.flatnonzero(active)):
-            break
+    while active.any() and passes < method.max_iterations - 1:
+        members, passes = np.flatnonzero(active), passes + 1
         batch = weights if len(members) == size else weights[members]
-        point, last_iteration = evaluate(problem, members, batch, beta[members]), iteration
+        point = evaluate(problem, members, batch, beta[members])
 
         # Halve the steps that did harm, or left the family's range.
         better = method.objective(point) <= objective[members] * (1 + 1e-10) + 1e-20
@@ -81,7 +81,7 @@ def maximise(
             if not better.any():
                 continue
             point, members = point.take(better), members[better]
-        best.accept(point, iteration)
+        best.accept(point, passes)
         objective[members] = method.objective(point)
 
         # Step.
@@ -98,7 +98,7 @@ def maximise(
         active[members] = ~(done | watch.suspects(point, step)) if watch else ~done
         last_length[members] = step.length
 
-    best.iterations[best.iterations == 0] = last_iteration
+    best.iterations[best.iterations == 0] = passes
     best.beta[best.converged] = beta[best.converged]
     return best
 

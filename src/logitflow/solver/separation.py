@@ -52,7 +52,7 @@ class SeparationWatch:
         if not linear.any():
             return linear
         information = (point.information.diagonal() / self.scale**2).max(axis=1, initial=0)
-        floor = self.problem.family.link.logarithmic
+        floor = 1 if self.problem.family.link.logarithmic else 0
         return linear & (step.decrement < 1e-14 * np.maximum(information, floor))
 
     def _splits_all_rows(self, point: Point) -> Array:
@@ -79,7 +79,8 @@ def separated_levels(problem: Problem, kept: Array) -> Separation | None:
             for each in (used, used * sides)
         )
         side = np.sign(total) * (np.abs(total) == count)
-        side[-1] *= x.intercept
+        if not x.intercept:
+            side[-1] = 0
         if side.any():
             direction = np.zeros(len(kept))
             moved = side[:-1].copy()

@@ -91,7 +91,7 @@ class _Parser:
                     raise self.unexpected()
                 sign = self.take().replace("**", "^")
                 # a^b^c groups from the right; the others, from the left
-                rest.append((sign, self.expression(level + (sign != "^"), depth)))
+                rest.append((sign, self.expression(level if sign == "^" else level + 1, depth)))
             node = Chain(node, tuple(rest))
         return node
 
@@ -111,7 +111,7 @@ class _Parser:
             number = float(digits := token.rstrip("L"))
             if digits.isdigit() and len(digits) < 100 and int(digits) != number:
                 return Literal(digits, token)  # an identifier, which no float can hold
-            return Literal(number, spell_number(number) + "L" * token.endswith("L"))
+            return Literal(number, spell_number(number) + token.removeprefix(digits))
         if kind == "string":
             text = re.sub(r"\\(.)", r"\1", token[1:-1])
             return Literal(text, '"' + re.sub(r'(["\\])', r"\\\1", text) + '"')

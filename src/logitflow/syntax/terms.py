@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from logitflow import limits
 from logitflow.errors import Refusal
@@ -21,12 +22,12 @@ class Formula:
     offsets: tuple[Node, ...]
     mentioned: tuple[str, ...]  # every column on the right, also those that - removes
 
-    @property
+    @cached_property
     def components(self) -> list[Node]:
         """The expressions that the terms multiply."""
         return list(dict.fromkeys(node for term in self.terms for node in term))
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The columns that the right side reads."""
         nodes = (*self.components, *self.offsets)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 _PLAIN_NAME = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
 _RESERVED = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break"}
@@ -11,7 +12,7 @@ _UNSPACED = {"^", ":", "/", "%%", "%/%"}
 CONSTANTS: dict[str, bool | float] = {
     "TRUE": True,
     "FALSE": False,
-    "NA": float("nan"),
+    **dict.fromkeys(("NA", "NA_real_", "NA_integer_", "NA_character_"), float("nan")),
     "Inf": float("inf"),
 }
 
@@ -39,7 +40,11 @@ class Node:
 
     def columns(self) -> list[str]:
         """The column names that the expression reads, in order."""
-        return list(dict.fromkeys(node.name for node in self.walk() if isinstance(node, Name)))
+        return list(self._columns)
+
+    @cached_property
+    def _columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(node.name for node in self.walk() if isinstance(node, Name)))
 
 
 @dataclass(frozen=True)

@@ -63,12 +63,18 @@ def _round(_: Site, x: Value, digits: Value = FALSE) -> Array:
 
 def _as_numeric(site: Site, x: Value) -> Array:
     column = x.column
-    if not isinstance(column, Categories):
-        return column
-    if column.kind == "factor":  # as in R, a level's position
-        known = Categories.from_outline(site.remember(column.outline), column.codes)
+
+    def factor_outline() -> dict[str, Any] | None:
+        is_factor = isinstance(column, Categories) and column.kind == "factor"
+        return as_categories(column).outline() if is_factor else None
+
+    # As in R, a factor gives its levels' positions. The training rows say whether this is one.
+    if outline := site.remember(factor_outline):
+        known = Categories.from_outline(outline, np.zeros(0))
         positions = np.arange(len(known.levels)) + 1
         return conform_strictly(column, known, x.name).lookup(positions, np.nan)
+    if not isinstance(column, Categories):
+        return column
     numbers = [
         to_number(level) if is_long_code(level) else number
         for level, number in zip(column.levels, column.numbers, strict=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from logitflow.errors import Refusal
 from logitflow.formula.values import FALSE, TRUE, Several, Site, Value
-from logitflow.numerics import splines as bases
+from logitflow.numerics import splines
 from logitflow.numerics.arrays import Array, quantiles
 
 _CUBIC, _FIVE = Value((3.0,), "degree"), Value((5.0,), "parms")
@@ -20,9 +20,9 @@ def poly(site: Site, x: Value, degree: Value = TRUE, raw: Value = FALSE) -> Seve
         values, counts = site.known(x)
         if len(np.unique(values)) <= count:
             raise Refusal(f"{site.name} needs more than {count} distinct values of {x.name}.")
-        return bases.learn_polynomials(values, counts, count)
+        return splines.learn_polynomials(values, counts, count)
 
-    return Several(bases.polynomials(x.numbers, **site.remember(learn)))
+    return Several(splines.polynomials(x.numbers, **site.remember(learn)))
 
 
 def ns(
@@ -33,7 +33,7 @@ def ns(
     boundary_knots: Value | None = None,
 ) -> Several:
     placed = site.remember(lambda: _place(site, x, df.whole() - 1, knots, boundary_knots))
-    return Several(bases.natural_splines(x.numbers, **placed))
+    return Several(splines.natural_splines(x.numbers, **placed))
 
 
 def bs(
@@ -46,7 +46,7 @@ def bs(
 ) -> Several:
     count = max(df.whole() - degree.whole(), 0)
     placed = site.remember(lambda: _place(site, x, count, knots, boundary_knots))
-    return Several(bases.b_splines(x.numbers, degree.whole(), **placed))
+    return Several(splines.b_splines(x.numbers, degree.whole(), **placed))
 
 
 def rcs(site: Site, x: Value, parms: Value = _FIVE) -> Several:
@@ -62,7 +62,7 @@ def rcs(site: Site, x: Value, parms: Value = _FIVE) -> Several:
             )
         return knots.tolist()
 
-    return Several(bases.restricted_cubics(x.numbers, site.remember(learn)))
+    return Several(splines.restricted_cubics(x.numbers, site.remember(learn)))
 
 
 def _place(

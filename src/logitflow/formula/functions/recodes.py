@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from logitflow.columns.column import Categories, Column, as_categories, is_missing, logical
+from logitflow.columns.column import Categories, Column, as_categories, conform, is_missing, logical
 from logitflow.columns.times import as_dates, dates
 from logitflow.formula.compare import compare
 from logitflow.formula.values import MISSING_VALUE, Case, Site, Value
@@ -77,6 +77,9 @@ def _choose(choice: Array, options: Sequence[Value]) -> Column:
         return dates(
             pick({at: each.lookup(each.numbers, np.nan) for at, each in days.items()}, np.nan)
         )
+    if kinds == {"labelled"} and (known := _pooled(list(sides.values()))) is not None:
+        recoded = {at: conform(side, known).codes for at, side in sides.items()}
+        return replace(known, codes=pick(recoded, -1))
 
     # R would give a factor's codes here; its labels are what anyone means.
     levels, numbers, codes = list[str](), list[float](), {}
@@ -87,6 +90,18 @@ def _choose(choice: Array, options: Sequence[Value]) -> Column:
         numbers += side.numbers if spelt else [np.nan] * len(side.levels)
     doubt = next((side.doubt for side in sides.values() if side.doubt), "")
     merged = Categories(pick(codes, -1), tuple(levels), tuple(numbers), "text", doubt)
-    if kinds == {"labelled"} and len(sides) == 1:  # some of its rows were made missing
-        return replace(*sides.values(), codes=merged.codes)
+    if kinds == {"factor"}:  # their order says which level is the reference
+        return replace(merged.renamed(levels), kind="factor")
     return merged.renamed(levels).sorted()
+
+
+def _pooled(columns: Sequence[Categories]) -> Categories | None:
+    """The levels of labelled columns, if the labels agree on their codes, in the codes' order."""
+    if len(columns) == 1:
+        return columns[0]
+    pairs = {pair for each in columns for pair in zip(each.numbers, each.levels, strict=True)}
+    numbers, levels = zip(*sorted(pairs), strict=True)
+    if np.isnan(numbers).any() or not len(pairs) == len(set(numbers)) == len(set(levels)):
+        return None
+    aliases = {code: level for each in columns for code, level in each.aliases.items()}
+    return replace(columns[0], levels=levels, numbers=numbers, aliases=aliases)
