@@ -233,6 +233,15 @@ def test_derived_columns_move_with_their_source(formula, recipe, same_as):
         close(one[["estimate", "conf_low"]], other[["estimate", "conf_low"]], 1e-5)
 
 
+@pytest.mark.parametrize(
+    ("chained", "bracketed"),
+    [("m %/% 5 %/% 2", "m %/% 10"), ("m %/% 10 %in% 1:2", "(m %/% 10) %in% 1:2")],
+)
+def test_a_chain_of_divisions_has_the_effect_of_its_bracketed_form(chained, bracketed):
+    one, other = (lf.fit(f"y ~ I({each})", DATA) for each in (chained, bracketed))
+    close(one.marginal_effects()["estimate"], other.marginal_effects()["estimate"])
+
+
 def test_rounding_leaves_a_slope():
     rounded = lf.fit("y ~ floor(m / 10)", DATA).marginal_effects()
     tens = lf.fit("y ~ m", DATA.assign(m=DATA["m"] // 10)).marginal_effects()

@@ -157,7 +157,8 @@ def _unrounded(node: Node) -> Node | None:
     if isinstance(node, Call) and node.function in _ROUNDING:
         inner = bind(node)[1]["x"]
         return Call("as.numeric", ((None, inner),))
-    if isinstance(node, Chain) and len(node.rest) == 1:
-        operator, divisor = node.rest[0]
-        return {"%/%": Chain(node.first, (("/", divisor),)), "%%": node.first}.get(operator)
+    if isinstance(node, Chain) and node.rest[-1][0] in ("%/%", "%%"):
+        *earlier, (operator, divisor) = node.rest
+        dividend = Chain(node.first, tuple(earlier)) if earlier else node.first
+        return Chain(dividend, (("/", divisor),)) if operator == "%/%" else dividend
     return None

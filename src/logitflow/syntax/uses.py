@@ -12,7 +12,7 @@ _CONDITIONS = (*_MATCHES, "<", "<=", ">", ">=", "&", "|")
 def is_step(node: Node) -> bool:
     """Whether the value jumps, and so has no slope."""
     if isinstance(node, Chain):
-        return node.rest[0][0] in _CONDITIONS
+        return node.rest[-1][0] in _CONDITIONS
     if isinstance(node, Call):
         return node.function in (*FACTOR_FUNCTIONS, "cut", "is.na", "between")
     return isinstance(node, Unary) and node.operator == "!"
