@@ -154,7 +154,9 @@ def test_test_data_and_new_rows_take_the_training_steps(study):
     assert len(thresholds) == 2 and thresholds.nunique() == 1
     new = pd.DataFrame({"x": [0.5, np.nan, np.nan, 1], "k": [1, 2, 2, 0]})
     close(study.table("scored")["predicted_one"], model.predict(new), equal_nan=True)
-    close(lf.load(study.results / "models/one.npz").predict(new), model.predict(new))
+    close(
+        lf.load(study.results / "models/one.npz").predict(new), model.predict(new), equal_nan=True
+    )
     assert list(study.table("scored")["id"].fillna("")) == ["007", "'=1+1", "", "last"]
 
 
