@@ -18,7 +18,7 @@ from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.inference.fitting import fit_model
-from logitflow.models.patterns import Spec
+from logitflow.models.protocol import Spec
 from logitflow.presentation.results import Results
 from logitflow.results.bundles import read_bundles
 from logitflow.syntax.terms import Usage
@@ -39,11 +39,11 @@ def close(actual, expected, rtol=1e-6, atol=1e-9, equal_nan=False):
     np.testing.assert_allclose(actual, expected, rtol, atol, equal_nan)
 
 
-def fitted(formula, data, method="ml", **roles):
+def fitted(formula, data, method="ml", link=None, **roles):
     """A model with its data, as the workflow's jobs hold it."""
     roles = Roles(formula.split()[0], **roles)
     sample = clean(open_frame(data), Recipe(), roles, Usage.of([formula]))
-    return fit_model(sample, Spec(formula, method=method))
+    return fit_model(sample, Spec(formula, sample.roles.family, link, method))
 
 
 def read(path, formula, event=None, **recipe):

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from support import ROOT
 
-from logitflow import Refusal
+from logitflow import Refusal, catalogue
 from logitflow.config import reference, schema
 from logitflow.config.loader import load_study
 from logitflow.formula.functions.basic import FUNCTIONS
@@ -126,6 +126,8 @@ def test_an_editor_accepts_our_configs(path):
 
 def test_the_config_offers_what_is_implemented():
     assert set(SIGNATURES) == set(FUNCTIONS)
-    assert set(get_args(get_args(schema.Model.model_fields["link"].annotation)[0])) == set(LINKS)
+    assert set(get_args(get_args(schema.ModelSection.model_fields["link"].annotation)[0])) == set(
+        LINKS
+    )
     defaults = {name: family.canonical_link for name, family in FAMILIES.items()}
-    assert {name: links[0] for name, links in schema.FAMILY_LINKS.items()} == defaults
+    assert {name: catalogue.FAMILIES[name].links[0] for name in defaults} == defaults

@@ -13,7 +13,7 @@ from logitflow.inference.coefficients import coefficients
 from logitflow.inference.jackknife import jackknife
 from logitflow.numerics.matrix import Coded, Matrix
 from logitflow.validation.bootstrap import bootstrap_estimates
-from logitflow.validation.performance import Scored, auc_row
+from logitflow.validation.performance import Forecasts, auc_row
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SHIPS = pd.read_csv(ROOT / "examples/poisson/data/ships.csv").query("service > 0")
@@ -100,7 +100,7 @@ def test_six_clusters_cover_95_percent():
 
 
 def test_the_auc_s_interval_is_the_jackknife_s():
-    scored = Scored.of(fitted("y ~ x", DATA, cluster="psu"))
+    scored = Forecasts.of(fitted("y ~ x", DATA, cluster="psu"))
     row = auc_row(scored, 0.95)
     rests = (DATA[DATA["psu"] != each] for each in range(1, 7))
     changes = np.array([lf.roc(rest["y"], rest["x"]).auc for rest in rests]) - row["estimate"]
@@ -152,7 +152,7 @@ def test_the_bootstrap_of_clumped_trials_follows_the_errors(options):
 
 def test_the_auc_s_interval_allows_for_clumped_trials():
     data = DATA.assign(s=20 * DATA["y"], m=20)  # each row is one individual, counted 20 times
-    row = auc_row(Scored.of(fitted("s ~ x", data, trials="m")), 0.95)
+    row = auc_row(Forecasts.of(fitted("s ~ x", data, trials="m")), 0.95)
     curve = lf.roc(DATA["y"], DATA["x"])
     close(row["conf_high"] - row["conf_low"], curve.conf_high - curve.conf_low, rtol=0.02)
 

@@ -21,7 +21,7 @@ from logitflow.formula.values import Value
 from logitflow.inference.effects import effect_curves, marginal_effects
 from logitflow.inference.fitting import fit_model
 from logitflow.inference.variables import variables
-from logitflow.models.patterns import Spec
+from logitflow.models.protocol import Spec
 from logitflow.syntax.parser import parse
 from logitflow.syntax.terms import Usage
 
@@ -226,7 +226,7 @@ def test_derived_columns_move_with_their_source(formula, recipe, same_as):
     ours, theirs = study(f"y ~ {formula}", **recipe), study(f"y ~ {same_as}")
     for table in (marginal_effects, effect_curves):
         one, other = (
-            pd.DataFrame(table(each, variables(each.cells), 0.95)) for each in (ours, theirs)
+            pd.DataFrame(table(each, variables(each.data), 0.95)) for each in (ours, theirs)
         )
         other = other[other["variable"].isin(one["variable"])]
         assert not set(one["variable"]) & set(recipe["derive"])

@@ -26,7 +26,7 @@ from logitflow.data.sample import Roles
 from logitflow.inference.effects import marginal_effects
 from logitflow.inference.fitting import fit_model
 from logitflow.inference.variables import variables
-from logitflow.models.patterns import Spec
+from logitflow.models.protocol import Spec
 from logitflow.syntax.terms import Usage
 
 SITES = {1: "west", 2: "east", 3: "north", 9: "Refused"}
@@ -494,7 +494,7 @@ def test_letter_case_hides_no_relation(tmp_path):
 
     def effects(formula, **derive):
         fitted = fit_model(read(path, formula, derive=derive), Spec(formula))
-        return pd.DataFrame(marginal_effects(fitted, variables(fitted.cells), 0.95))
+        return pd.DataFrame(marginal_effects(fitted, variables(fitted.data), 0.95))
 
     expected = effects("y ~ age + I(age^2)")
     for formula, square in (("age + sq", "AGE^2"), ("AGE + sq", "age * Age")):

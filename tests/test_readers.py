@@ -14,7 +14,7 @@ from logitflow.data.cleaning import clean_file, clean_like
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.inference.fitting import fit_model
-from logitflow.models.patterns import Spec
+from logitflow.models.protocol import Spec
 from logitflow.syntax.terms import Usage
 
 TABLE = pd.DataFrame(

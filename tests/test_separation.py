@@ -1,6 +1,7 @@
 """Separation, against one plain linear program for the rows and two for each sign."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from scipy.optimize import linprog, minimize
 from support import close, fitted
 
+from logitflow.inference.profiles import profile_limit
 from logitflow.numerics.families import family_named
 from logitflow.numerics.matrix import Coded, Matrix
 from logitflow.solver import glm
@@ -104,7 +106,7 @@ def test_small_fits_separate_the_right_rows_in_any_units(seed):
     data, formula = small(seed), FORMULAS[seed % 7]
     family = family_named("binomial", LINKS[seed % 4])
     raw, centred = (
-        replace(fitted(formula, each).problem, family=family)
+        replace(fitted(formula, each).in_sample.problem, family=family)
         for each in (data, data.assign(a=(data["a"] - 2005) / 8))
     )
     fit = glm.fit(raw)
@@ -152,8 +154,11 @@ def test_profile_limits_beside_separated_levels_are_those_of_the_other_rows():
     problem = sparse_levels(1)
     fit, number = glm.fit(problem), np.arange(31) == 1
     assert fit.separated.any()
+    profiled = SimpleNamespace(
+        fit=fit, deviance_at=Profile(problem, fit).deviance, vast_changes=np.full(31, np.inf)
+    )
     for side in (-1, 1):
-        offset = problem.x.column(1) * Profile(problem, fit).limit(1, 3.84, side)
+        offset = problem.x.column(1) * profile_limit(profiled, 1, 3.84, side)
         held = glm.fit(replace(problem, x=problem.x.select(~number), offset=offset))
         close(held.deviance - fit.deviance, 3.84)
 
@@ -182,9 +187,9 @@ def strong(seed):
 def test_profile_limits_beside_a_strong_predictor(seed, link, index, side):
     """Against a general minimiser, which follows the profile out from the estimate."""
     family = family_named("binomial", link)
-    problem = replace(fitted("y ~ x + factor(g)", strong(seed)).problem, family=family)
-    fit, x = glm.fit(problem), columns(problem.x)
-    limit, others = Profile(problem, fit).limit(index, 3.84, side), np.delete(x, index, axis=1)
+    in_sample = fitted("y ~ x + factor(g)", strong(seed), link=link).in_sample
+    problem, fit, x = in_sample.problem, in_sample.fit, columns(in_sample.problem.x)
+    limit, others = profile_limit(in_sample, index, 3.84, side), np.delete(x, index, axis=1)
 
     def deviance(beta, held):
         eta = others @ beta + held * x[:, index]

@@ -18,8 +18,8 @@ from logitflow.validation.crossvalidation import (
 )
 from logitflow.validation.draws import Bootstrap
 from logitflow.validation.folds import Folds
-from logitflow.validation.performance import Scored, auc_row
-from logitflow.validation.refitting import Shard, join, mishap_row
+from logitflow.validation.performance import Forecasts, auc_row
+from logitflow.validation.refitting import Shard, flag_counts, join
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -29,9 +29,7 @@ def expit(eta):
 
 
 def validated(model, folds=10, repeats=1):
-    return cross_validate(
-        model, Folds(model.cells.sample, folds, repeats, 1), Rules([0.5]), Shard()
-    )
+    return cross_validate(model, Folds(model.sample, folds, repeats, 1), Rules([0.5]), Shard())
 
 
 def test_noise_looks_good_only_in_sample():
@@ -45,7 +43,7 @@ def test_noise_looks_good_only_in_sample():
         )
         model = fitted("y ~ .", data)
         apparent, optimism = (
-            Scored.of(model).ranking.auc,
+            Forecasts.of(model).ranking.auc,
             mean_optimism(bootstrap(model, 50, 1, Shard())),
         )
         results = validated(model)
@@ -97,7 +95,7 @@ def test_clustered_intervals_cover_95_percent():
         model = fitted(
             "y ~ score", pd.DataFrame({"y": y, "score": score, "c": cluster}), cluster="c"
         )
-        auc = auc_row(Scored.of(model), 0.95)
+        auc = auc_row(Forecasts.of(model), 0.95)
         covered.append(auc["conf_low"] < NormalDist().cdf(0.5**0.5) < auc["conf_high"])
     assert 0.92 < np.mean(covered) < 0.98
 
@@ -152,7 +150,7 @@ def test_bootstrap_spread_matches_the_errors(formula, options):
 
 
 def test_rao_wu_draws_one_cluster_fewer():
-    survey = fitted("y ~ x", DATA, cluster="psu", strata="stratum").cells.sample.survey
+    survey = fitted("y ~ x", DATA, cluster="psu", strata="stratum").sample.survey
     draws = Bootstrap(survey, rao_wu=True).draw(20, seed=1, batch=0).reshape(20, 4, 6, 10) * 5 / 6
     assert (draws == draws[..., :1]).all()
     close(draws[..., 0].sum(axis=2), 5)
@@ -160,11 +158,11 @@ def test_rao_wu_draws_one_cluster_fewer():
 
 
 def test_folds_are_stratified_and_keep_clusters_whole():
-    plain = Folds(fitted("y ~ x", DATA).cells.sample, 10, 2, 1)
+    plain = Folds(fitted("y ~ x", DATA).sample, 10, 2, 1)
     counts = pd.crosstab(plain.of_rows(0), DATA["y"])
     assert (counts.max() - counts.min() <= 1).all()
     assert (plain.of_rows(0) != plain.of_rows(1)).any()
-    clustered = Folds(fitted("y ~ x", DATA, cluster="g").cells.sample, 10, 1, 1).of_rows(0)
+    clustered = Folds(fitted("y ~ x", DATA, cluster="g").sample, 10, 1, 1).of_rows(0)
     assert (pd.Series(clustered).groupby(DATA["g"]).nunique() == 1).all()
     assert len(set(clustered)) == 10
 
@@ -174,10 +172,10 @@ def test_folds_are_stratified_and_keep_clusters_whole():
     [("y ~ x", {"weights": "f", "weight_kind": "frequency"}), ("s ~ x", {"trials": "m"})],
 )
 def test_folds_split_counts_into_individuals(formula, roles):
-    sample = fitted(formula, DATA, **roles).cells.sample
-    held = np.array(list(Folds(sample, 10, 1, 1).held_out(0))) * sample.units.counts
-    close(held.sum(axis=0), sample.units.counts)
-    assert np.ptp((held @ sample.units.y).round()) <= 1
+    sample = fitted(formula, DATA, **roles).sample
+    held = np.array(list(Folds(sample, 10, 1, 1).held_out(0))) * sample.expanded.counts
+    close(held.sum(axis=0), sample.expanded.counts)
+    assert np.ptp((held @ sample.expanded.y).round()) <= 1
 
 
 def test_unequal_folds_pool_their_rows():
@@ -201,7 +199,7 @@ def test_default_repeats_steady_a_small_sample_s_auc():
     model = fitted("y ~ x + z + a", DATA[:150])
 
     def spread(repeats):
-        draws = (Folds(model.cells.sample, 10, repeats, seed) for seed in range(8))
+        draws = (Folds(model.sample, 10, repeats, seed) for seed in range(8))
         results = (cross_validate(model, folds, Rules([0.5]), Shard()) for folds in draws)
         return np.std([pooled_metrics(each)["auc"] for each in results])
 
@@ -211,7 +209,7 @@ def test_default_repeats_steady_a_small_sample_s_auc():
 def test_repeats_are_not_drawn_where_they_add_nothing():
     def repeats(data, **roles):
         model = fitted("y ~ x", data, **roles)
-        return Folds(model.cells.sample, 10, None, 1).repeats_for(model.model)
+        return Folds(model.sample, 10, None, 1).repeats_for(model.model)
 
     assert repeats(DATA) > 30
     assert repeats(DATA, fold="fold") == repeats(DATA, cluster="psu") == 1
@@ -220,7 +218,7 @@ def test_repeats_are_not_drawn_where_they_add_nothing():
 
 def test_shards_do_not_change_the_folds():
     model = fitted("y ~ x", DATA)
-    folds = Folds(model.cells.sample, 7, 30, 1)
+    folds = Folds(model.sample, 7, 30, 1)
     whole = cross_validate(model, folds, Rules([0.5]), Shard())
     parts = join([cross_validate(model, folds, Rules([0.5]), Shard(at, 4)) for at in range(4)])
     for key, values in whole.items():
@@ -229,18 +227,18 @@ def test_shards_do_not_change_the_folds():
 
 def test_small_data_gets_fewer_folds():
     data = pd.concat([DATA.query("y == 0")[:20], DATA.query("y == 1")[:4]])
-    assert len(validated(fitted("y ~ x", data))["mishaps"]) == 4
-    assert Folds(fitted("y ~ x", data[:21]).cells.sample, 10, 1, 1).count == 0
+    assert len(validated(fitted("y ~ x", data))["flags"]) == 4
+    assert Folds(fitted("y ~ x", data[:21]).sample, 10, 1, 1).count == 0
 
 
 def test_irregular_refits_are_counted_and_scored():
     data = DATA.assign(a=DATA["a"].mask(DATA.index.isin(DATA.groupby("y").head(1).index), "Alone"))
     model = fitted("y ~ a + x", data)
     results = bootstrap(model, 200, 1, Shard())
-    row = mishap_row("bootstrap", results["mishaps"])
+    row = flag_counts("bootstrap", results["flags"])
     assert 70 < row["separated"] < 115  # one of the level's two rows is drawn: 2 × 0.63 × 0.37
     assert 15 < row["lost_level"] < 40  # neither is: 0.37²
-    assert np.isnan(results["estimate"][results["mishaps"][:, 1], :4]).all()  # it was the reference
+    assert np.isnan(results["estimate"][results["flags"][:, 1], :4]).all()  # it was the reference
     assert np.isfinite(results["estimate"][:, 4]).all()
     assert np.isfinite(results["metric_log_loss"]).all()
     one_class = fitted(
@@ -249,7 +247,7 @@ def test_irregular_refits_are_counted_and_scored():
         fold="fold",
     )
     results = validated(one_class)
-    assert mishap_row("cv", results["mishaps"])["one_class"] == 1
+    assert flag_counts("cv", results["flags"])["one_class"] == 1
     assert pooled_metrics(results)["auc"] > 0.6
 
 

@@ -19,36 +19,36 @@ from logitflow.config.loader import validate
 from logitflow.data.cleaning import clean
 from logitflow.data.readers.frames import from_series, open_frame
 from logitflow.data.recipe import Recipe
-from logitflow.data.roles import two_classes
 from logitflow.data.sample import Roles, Sample
 from logitflow.errors import Refusal
 from logitflow.inference import comparison, effects, summary
-from logitflow.inference.coefficients import coefficients
-from logitflow.inference.fitting import Fitted, fit_model
+from logitflow.inference.coefficients import coefficients, parameter_estimates, variance_parameters
+from logitflow.inference.fitting import fit_model
 from logitflow.inference.hypotheses import term_tests
 from logitflow.inference.variables import variables
-from logitflow.models import model as core
 from logitflow.models.glm.surface import log_lik_at
+from logitflow.models.model import Fitted, Model
 from logitflow.models.model_file import read_model, write_model
-from logitflow.models.patterns import Spec
+from logitflow.models.protocol import Spec
 from logitflow.numerics.arrays import Array
-from logitflow.numerics.distributions import critical_value
 from logitflow.numerics.roc import Ranking
+from logitflow.outcomes.binary import Binary
 from logitflow.results.tables import Table, header
 from logitflow.syntax.terms import Usage, parse_formula
 from logitflow.threads import quiet_blas
 from logitflow.validation.bootstrap import bootstrap_estimates
 from logitflow.validation.classification import Rules, classification, roc_columns
+from logitflow.validation.performance import auc_interval
 
 
-class Model:
+class Regression:
     """A fitted model, from `fit` or `load`."""
 
-    def __init__(self, model: core.Model, fitted: Fitted | None = None) -> None:
+    def __init__(self, model: Model, fitted: Fitted | None = None) -> None:
         self._model, self._fitted = model, fitted
-        self.n, self.iterations = model.summary.n, model.fit.iterations
-        self.log_lik, self.aic, self.bic = model.summary.log_lik, model.aic, model.bic
-        self.deviance, self.null_deviance = model.summary.deviance, model.summary.null_deviance
+        self.n, self.iterations = model.training.n, model.fit.iterations
+        self.log_lik, self.deviance, self.null_deviance, _ = model.likelihood
+        self.aic, self.bic = model.aic, model.bic
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
@@ -58,10 +58,13 @@ class Model:
     @property
     def covariance(self) -> pd.DataFrame:
         """Of the coefficients, robust if overdispersed; NaN for those without an error."""
-        covariance, names = self._model.trusted, self._model.design.names
-        known = np.isfinite(self._model.fit.estimate + covariance.std_errors)
-        root = np.where(known[:, None], covariance.root, np.nan)
-        return pd.DataFrame(root @ root.T, names, names)
+        root = parameter_estimates(self._model, self._model.trusted).root
+        return pd.DataFrame(root @ root.T, self._names, self._names)
+
+    @cached_property
+    def variance_parameters(self) -> pd.DataFrame:
+        """Such as the negative binomial's θ, with their intervals."""
+        return _frame("variance_parameters", variance_parameters(self._with_data))
 
     def predict(self, data: pd.DataFrame) -> pd.Series:
         """On the response scale, one value per row; NaN where a predictor is missing."""
@@ -76,7 +79,7 @@ class Model:
         if not 1 <= replicates <= limits.REPLICATES:
             raise Refusal(f"replicates must be from 1 to {limits.REPLICATES:,}.")
         draws = bootstrap_estimates(self._with_data, replicates, seed, "bootstrap")
-        return pd.DataFrame(draws, columns=self._model.design.names)
+        return pd.DataFrame(draws, columns=self._names)
 
     def term_tests(self) -> pd.DataFrame:
         """Type II tests."""
@@ -84,7 +87,7 @@ class Model:
 
     def marginal_effects(self) -> pd.DataFrame:
         """Average marginal effects, with delta-method errors."""
-        found = variables(self._with_data.cells)
+        found = variables(self._with_data.data)
         return _frame(
             "marginal_effects",
             effects.marginal_effects(self._with_data, found, self._model.level),
@@ -93,7 +96,7 @@ class Model:
     def log_lik_at(self, coefficients: ArrayLike) -> float:
         """The log-likelihood at any coefficients, for the binomial and Poisson families."""
         point = np.asarray(coefficients, float)
-        if point.shape != self._model.fit.beta.shape or self._model.family.has_dispersion:
+        if point.shape != self._model.fit.beta.shape or not self._model.spec.kind.has_grid:
             raise Refusal(
                 f"give {len(self._model.fit.beta)} coefficients of a binomial or Poisson model."
             )
@@ -109,6 +112,10 @@ class Model:
     @cached_property
     def _coefficients(self) -> Table:
         return coefficients(self._model)
+
+    @property
+    def _names(self) -> list[str]:
+        return [each.term for each in self._model.parameters]
 
     @property
     def _with_data(self) -> Fitted:
@@ -133,23 +140,26 @@ def fit(
     level: float = 0.95,
     intervals: str = "wald",
     covariance: str = "model",
-) -> Model:
+) -> Regression:
     """Fit an R formula to the complete rows of `data`. The keywords are the config's."""
     if method == "saturated":
         raise Refusal("the saturated model has no formula; a study's comparison table holds it.")
     column = parse_formula(formula).outcome
     event = None if event is None else str(event)
     outcome = validate(
-        schema.Outcome, {"column": column, "family": family, "event": event, "trials": trials}
+        schema.OutcomeSection,
+        {"column": column, "family": family, "event": event, "trials": trials},
     )
     design = validate(
-        schema.Design,
+        schema.DesignSection,
         {"weights": weights, "weight_kind": weight_kind, "cluster": cluster, "strata": strata},
     )
     inference = validate(
         schema.Inference, {"level": level, "intervals": intervals, "covariance": covariance}
     )
-    validate(schema.Model, {"formula": formula, "link": link, "method": method}).check(outcome)
+    validate(schema.ModelSection, {"formula": formula, "link": link, "method": method}).check(
+        outcome
+    )
     schema.check_intervals(inference, design)
 
     roles = Roles(column, family, event, trials, weights, weight_kind, cluster, strata)
@@ -157,11 +167,11 @@ def fit(
         sample = _known_by_label(
             clean(open_frame(data), Recipe(), roles, Usage.of([formula])), _index(data)
         )
-        spec = Spec(formula, link, method, robust=covariance == "robust")
+        spec = Spec(formula, family, link, method, robust=covariance == "robust")
         fitted = fit_model(sample, spec, inference.level, inference.intervals)
     for message in summary.warnings(fitted.model):
         warnings.warn(message, stacklevel=2)
-    return Model(fitted.model, fitted)
+    return Regression(fitted.model, fitted)
 
 
 def _index(data: Any) -> pd.Index:
@@ -178,18 +188,19 @@ def _known_by_label(sample: Sample, index: pd.Index) -> Sample:
     return replace(sample, places=np.asarray(places, np.int64))
 
 
-def load(path: str | Path) -> Model:
-    """A model saved by `Model.save`, or by a study in results/models."""
-    return Model(read_model(path))
+def load(path: str | Path) -> Regression:
+    """A model saved by `Regression.save`, or by a study in results/models."""
+    return Regression(read_model(path))
 
 
-def compare(models: Mapping[str, Model]) -> pd.DataFrame:
+def compare(models: Mapping[str, Regression]) -> pd.DataFrame:
     """The comparison table. Models fitted on different rows are refused."""
     if not models:
         raise Refusal("give at least one model, as {'name': model}.")
     comparison.check_comparable({name: each._model for name, each in models.items()})
-    rows = {name: comparison.model_row(each._model, each._fitted) for name, each in models.items()}
-    table = comparison.comparison(rows)
+    table = comparison.comparison(
+        {name: each._fitted or each._model for name, each in models.items()}
+    )
     return pd.DataFrame(table, columns=header("comparison", table))
 
 
@@ -247,10 +258,8 @@ def roc(
     ranking = Ranking.of(events, scores, counts)
     if not ranking.has_both_classes:
         raise Refusal("an ROC curve needs scores for both classes.")
-    auc, variance = ranking.delong()
-    margin = critical_value(level) * np.sqrt(variance)
-    low, high = np.clip([auc - margin, auc + margin], 0, 1).tolist()
-    return Curve(auc, low, high, ranking)
+    area = auc_interval(*ranking.delong(), np.inf, level)
+    return Curve(area["estimate"], area["conf_low"], area["conf_high"], ranking)
 
 
 def _aligned(*vectors: Any) -> list[Any]:
@@ -277,7 +286,7 @@ def _events(y: Any, event: object) -> tuple[Array, Array | None]:
         events = column == 1
         if np.count_nonzero(events) == np.count_nonzero(column):  # already 0/1
             return events, None
-    classes = two_classes(column, Roles("y", event=None if event is None else str(event)))
+    classes = Binary("y", None if event is None else str(event)).classes(column)
     return classes.codes == 1, ~is_missing(classes)
 
 

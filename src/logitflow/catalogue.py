@@ -13,20 +13,43 @@ class Kind:
     links: tuple[str, ...]  # the first is the default
     also_fits: tuple[str, ...] = ()  # other kinds of outcome
     methods: tuple[str, ...] = ("ml",)
+    has_density: bool = False  # its likelihood then does not compare with a probability
     has_grid: bool = False  # whether its likelihood depends on the coefficients alone
+    variance_parameters: bool = False
+
+    def fits(self, outcome: str) -> bool:
+        return outcome in (self.outcome, *self.also_fits)
 
 
 _GLM = "glm.estimator:Glm"
-_BINOMIAL_LINKS = ("logit", "probit", "cloglog", "log", "identity")
+_FIRTH = ("ml", "firth")
 FAMILIES = {
-    "binomial": Kind(_GLM, "binary", _BINOMIAL_LINKS, ("trials",), ("ml", "firth"), has_grid=True),
-    "poisson": Kind(
-        _GLM, "count", ("log", "identity"), ("binary",), ("ml", "firth"), has_grid=True
+    "binomial": Kind(
+        _GLM,
+        "binary",
+        ("logit", "probit", "cloglog", "log", "identity"),
+        ("trials",),
+        _FIRTH,
+        has_grid=True,
     ),
+    "poisson": Kind(_GLM, "count", ("log", "identity"), ("binary",), _FIRTH, has_grid=True),
     "gaussian": Kind(
-        _GLM, "continuous", ("identity", "log", "inverse"), ("binary", "count", "positive")
+        _GLM,
+        "continuous",
+        ("identity", "log", "inverse"),
+        ("binary", "count", "positive"),
+        has_density=True,
     ),
-    "gamma": Kind(_GLM, "positive", ("inverse", "log", "identity"), ("count", "continuous")),
+    "gamma": Kind(
+        _GLM, "positive", ("inverse", "log", "identity"), ("count", "continuous"), has_density=True
+    ),
+}
+OUTCOMES = {
+    "binary": "an outcome with an event",
+    "trials": "events out of trials",
+    "count": "a count",
+    "continuous": "a measurement",
+    "positive": "a positive measurement",
 }
 TWO_CLASSES = ("binary", "trials")
 

@@ -11,6 +11,6 @@ from logitflow.validation.refitting import Shard
 snakemake: Any
 with Job(snakemake) as job:
     fitted = job.model()
-    folds = Folds(fitted.cells.sample, **job["folds"])
+    folds = Folds(fitted.sample, **job["folds"])
     rules, shard = Rules(**job["rules"]), Shard(*job["shard"])
     job.write_arrays(cross_validate(fitted, folds, rules, shard, f"folds of {job['name']}"))

@@ -10,7 +10,7 @@ from logitflow.validation.folds import Folds
 snakemake: Any
 with Job(snakemake) as job:
     models = job.models()
-    folds = Folds(next(iter(models.values())).cells.sample, **job["folds"])
+    folds = Folds(next(iter(models.values())).sample, **job["folds"])
     bundle, predictions = explain(models, job["level"], folds, job.arrays("folds"))
     job.write(bundle)
     write_rows(predictions, job.output("predictions"))

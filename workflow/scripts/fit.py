@@ -6,7 +6,7 @@ from logitflow.errors import within
 from logitflow.inference.fitting import fit_model
 from logitflow.inference.summary import warnings
 from logitflow.models.model_file import write_model
-from logitflow.models.patterns import Spec
+from logitflow.models.protocol import Spec
 from logitflow.pipeline.job import Job
 from logitflow.syntax.terms import Usage
 

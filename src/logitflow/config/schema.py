@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -15,16 +15,10 @@ from pydantic import (
 )
 
 from logitflow import limits
+from logitflow.catalogue import FAMILIES, OUTCOMES, outcome_kind
 from logitflow.errors import Refusal, quoted, within
 from logitflow.syntax.parser import parse
 from logitflow.syntax.terms import parse_formula
-
-FAMILY_LINKS = {
-    "binomial": ("logit", "probit", "cloglog", "log", "identity"),
-    "poisson": ("log", "identity"),
-    "gaussian": ("identity", "log", "inverse"),
-    "gamma": ("inverse", "log", "identity"),
-}
 
 
 def _folder(path: str) -> str:
@@ -62,6 +56,10 @@ Distinct = AfterValidator(_distinct)
 Expression = Annotated[str, AfterValidator(_expression)]
 Values = Annotated[list[str], OneOrMore, Distinct]
 Pair = tuple[FiniteFloat, FiniteFloat]
+if TYPE_CHECKING:
+    FamilyName = str
+else:
+    FamilyName = Literal[*FAMILIES]
 
 
 class Section(BaseModel):
@@ -100,7 +98,7 @@ class Classes(Section):
     """The other class's name."""
 
 
-class Outcome(Section):
+class OutcomeSection(Section):
     column: str
     """The outcome."""
     event: str | None = None
@@ -108,19 +106,30 @@ class Outcome(Section):
     labels: Classes = Classes()
     trials: str | None = None
     """The column of totals, when the outcome counts successes."""
-    family: Literal["binomial", "poisson", "gaussian", "gamma"] = "binomial"
-    """The outcome's distribution."""
+    family: FamilyName = "binomial"
+    """The outcome's distribution, unless a model has its own."""
 
     @model_validator(mode="after")
     def _fits_the_family(self) -> Self:
-        if self.family != "binomial" and (self.event or self.trials):
-            raise Refusal(f"event and trials are for the binomial family, not {self.family}.")
         if self.event and self.trials:
             raise Refusal("with trials the outcome is a count of events. Remove outcome.event.")
+        self.check_family(self.family)
         return self
 
+    @property
+    def kind(self) -> str:
+        return outcome_kind(self.family, self.event, self.trials)
 
-class Design(Section):
+    def check_family(self, family: str) -> None:
+        if not FAMILIES[family].fits(self.kind):
+            others = [name for name, kind in FAMILIES.items() if kind.fits(self.kind)]
+            raise Refusal(
+                f"the {family} family does not fit {OUTCOMES[self.kind]}. "
+                f"The choices are {quoted(others)}."
+            )
+
+
+class DesignSection(Section):
     weights: str | None = None
     """The column of weights."""
     weight_kind: Literal["frequency", "sampling"] | None = None
@@ -157,9 +166,12 @@ class Inference(Section):
     """Replicates, for percentile intervals and the optimism correction."""
 
 
-class Model(Section):
+class ModelSection(Section):
     formula: str | None = None
     """An R formula whose left side is the outcome."""
+    family: FamilyName | None = None
+    """By default the outcome's. On a 0/1 outcome, poisson gives risk ratios, and gaussian risk
+    differences."""
     link: Literal["logit", "probit", "cloglog", "log", "identity", "inverse"] | None = None
     """By default the family's, as in R."""
     method: Literal["ml", "firth", "saturated"] = "ml"
@@ -181,12 +193,15 @@ class Model(Section):
             parse_formula(self.formula)
         return self
 
-    def check(self, outcome: Outcome) -> None:
-        links = FAMILY_LINKS[outcome.family]
-        if self.link and self.link not in links:
-            raise Refusal(f"the {outcome.family} family takes the links {quoted(links)}.")
-        if self.method == "firth" and outcome.family not in ("binomial", "poisson"):
-            raise Refusal("method: firth is for the binomial and Poisson families.")
+    def check(self, outcome: OutcomeSection) -> None:
+        family = self.family or outcome.family
+        outcome.check_family(family)
+        kind = FAMILIES[family]
+        if self.link and self.link not in kind.links:
+            raise Refusal(f"the {family} family takes the links {quoted(kind.links)}.")
+        if self.method not in (*kind.methods, "saturated"):
+            others = [name for name, each in FAMILIES.items() if self.method in each.methods]
+            raise Refusal(f"method: {self.method} is for the families {quoted(others)}.")
         if self.method == "firth" and self.link == "identity":
             raise Refusal("method: firth does not take the identity link.")
         if self.formula and (left := parse_formula(self.formula).outcome) != outcome.column:
@@ -270,10 +285,10 @@ class Study(Section):
     shards: int | None = Field(default=None, ge=1, le=1_000)
     """Jobs among which each model's folds and replicates are split; by default, by their size."""
     data: Data
-    outcome: Outcome
-    design: Design = Design()
+    outcome: OutcomeSection
+    design: DesignSection = DesignSection()
     inference: Inference = Inference()
-    models: dict[str, Model] = Field(min_length=1, max_length=limits.MODELS)
+    models: dict[str, ModelSection] = Field(min_length=1, max_length=limits.MODELS)
     """Each model's name, with its formula alone or the keys below."""
     classification: Classification = Classification()
     validation: Validation = Validation()
@@ -286,6 +301,10 @@ class Study(Section):
         """Of the models that are fitted, which is all but the saturated."""
         return {name: model.formula for name, model in self.models.items() if model.formula}
 
+    @property
+    def families(self) -> dict[str, str]:
+        return {name: self.models[name].family or self.outcome.family for name in self.formulas}
+
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
         stems: dict[str, str] = {}
@@ -297,17 +316,22 @@ class Study(Section):
         if not self.formulas:
             raise Refusal("models: give at least one model with a formula.")
         check_intervals(self.inference, self.design)
-        if self.likelihood_grid and self.outcome.family not in ("binomial", "poisson"):
-            raise Refusal("likelihood_grid is for the binomial and Poisson families.")
-        if self.likelihood_grid and self.likelihood_grid.model not in self.formulas:
-            raise Refusal(
-                f"likelihood_grid.model: '{self.likelihood_grid.model}' is not among the fitted "
-                f"models, which are {quoted(self.formulas)}."
-            )
+        if self.likelihood_grid:
+            self._check_grid(self.likelihood_grid.model)
         return self
 
+    def _check_grid(self, model: str) -> None:
+        if model not in self.formulas:
+            raise Refusal(
+                f"likelihood_grid.model: '{model}' is not among the fitted models, which are "
+                f"{quoted(self.formulas)}."
+            )
+        if not FAMILIES[self.families[model]].has_grid:
+            others = [name for name, kind in FAMILIES.items() if kind.has_grid]
+            raise Refusal(f"likelihood_grid is for the families {quoted(others)}.")
 
-def check_intervals(inference: Inference, design: Design) -> None:
+
+def check_intervals(inference: Inference, design: DesignSection) -> None:
     if inference.intervals == "profile" and (design.is_survey or inference.covariance == "robust"):
         raise Refusal(
             "inference.intervals: profile intervals rest on the likelihood, so they cannot go "

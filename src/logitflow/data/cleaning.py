@@ -1,6 +1,10 @@
-"""From a source to the sample, accounting for every row lost."""
+"""From a source to the sample, accounting for every row lost.
 
-from collections.abc import Iterator
+The steps run one way: load, select the rows, check the codes, take the rows in their final types,
+code the outcome and the weights, and give the account.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -19,11 +23,11 @@ from logitflow.columns.column import (
 )
 from logitflow.columns.labels import check_quantities, code_numbers
 from logitflow.columns.text import check_spellings, settle
-from logitflow.data import roles as checks
 from logitflow.data.lineage import Lineage
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Loaded, Recipe
 from logitflow.data.sample import Account, Roles, Sample
+from logitflow.data.survey_design import count_clusters, weights_of
 from logitflow.errors import Refusal, UnknownColumn
 from logitflow.numerics.arrays import Array
 from logitflow.syntax.parser import parse
@@ -61,53 +65,78 @@ def clean(
     """
     others = _others(source, recipe, roles, usage)
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others]))
+    sources = Lineage(recipe).sources(used)
     with _naming_captions(source, recipe):
-        loaded = recipe.load(
-            source,
-            [*used, *recipe.filtered_by],
-            identifiers=list(filter(None, (roles.cluster, roles.strata))),
-            counted_by=None if roles.sampled else roles.weights,
-            training=like is None,
-        )
+        loaded = _load(source, recipe, roles, used, training=like is None)
         flow = _select_rows(loaded, recipe, roles, used)
         if flow.kept[: source.captions].any():
             raise Refusal("the rows under the header would be analysed.")
-    doubtful = loaded.doubtful_among(flow.kept)
-    measured = [roles.trials, roles.weights, None if roles.has_two_classes else roles.outcome]
-    filtered = quantities(parse(recipe.filter)) if recipe.filter else set()
-    check_quantities({*loaded.quantities, *filtered, *filter(None, measured)}, doubtful)
-
-    design = {name: loaded.frame[name] for name in roles.columns}
-    sources = [name for name in Lineage(recipe).sources(used) if name in loaded.frame]
+    doubtful = _check_codes(loaded, recipe, roles, flow.kept)
+    design = {name: loaded.frame[name] for name in roles.columns}  # of the whole file
+    sources = [name for name in sources if name in loaded.frame]
     places = np.flatnonzero(flow.kept)
-    frame, words = _take_rows(loaded, recipe, [*used, *sources], places)
-    for name in flow.missing:
-        if not is_sound(frame[name]):
-            raise Refusal(
-                f"'{name}' has values that are not finite. Correct them, or list them under "
-                "data.missing."
-            )
-    frame |= _checked_roles(frame, roles, like)
+    typed, words = _take_rows(loaded, recipe, [*used, *sources], places)
+    _check_finite(typed, flow.missing)
+    frame = typed | _code_roles(typed, roles, like)
 
-    strata = as_categories(frame[roles.strata]) if roles.strata else None
     outcome = frame[roles.outcome]
-    labels = {fold(name): label for name, label in source.labels.items()}
     account = Account(
         steps=[*flow.steps, {"step": "analysed", "column": "", "rows": len(places)}],
         missing=flow.missing,
         columns=list(dict.fromkeys([*source.names, *recipe.derive, *used])),
         others=others,
         classes=list(outcome.levels) if isinstance(outcome, Categories) else [],
-        stratum_sizes=checks.count_clusters(design if roles.sampled else frame, roles, strata)
-        if roles.is_survey
-        else [],
-        labels={name: labels[fold(name)] for name in frame if labels and fold(name) in labels},
+        stratum_sizes=_stratum_sizes(frame, design, roles),
+        labels=_variable_labels(source, frame),
         doubtful_codes=doubtful,
         words=words,
         sources=sources,
     )
-    places += 1
-    return Sample(frame, places, roles, recipe, account)
+    return Sample(frame, places + 1, roles, recipe, account)
+
+
+def _load(source: Source, recipe: Recipe, roles: Roles, used: list[str], training: bool) -> Loaded:
+    return recipe.load(
+        source,
+        [*used, *recipe.filtered_by],
+        identifiers=list(filter(None, (roles.cluster, roles.strata))),
+        counted_by=None if roles.sampled else roles.weights,
+        training=training,
+    )
+
+
+def _check_codes(
+    loaded: Loaded, recipe: Recipe, roles: Roles, kept: Array
+) -> dict[str, dict[str, str]]:
+    """Refuse the codes for no answer that cleaning takes for quantities. Returns all the doubtful
+    codes, for each model to judge its own columns by."""
+    doubtful = loaded.doubtful_among(kept)
+    measured = [roles.trials, roles.weights, roles.outcome if roles.kind.is_quantity else None]
+    filtered = quantities(parse(recipe.filter)) if recipe.filter else set()
+    check_quantities({*loaded.quantities, *filtered, *filter(None, measured)}, doubtful)
+    return doubtful
+
+
+def _check_finite(frame: Frame, names: Iterable[str]) -> None:
+    for name in names:
+        if not is_sound(frame[name]):
+            raise Refusal(
+                f"'{name}' has values that are not finite. Correct them, or list them under "
+                "data.missing."
+            )
+
+
+def _stratum_sizes(frame: Frame, whole: Frame, roles: Roles) -> list[int]:
+    """A survey's subgroup keeps the `whole` file's design."""
+    if not roles.is_survey:
+        return []
+    strata = as_categories(frame[roles.strata]) if roles.strata else None
+    return count_clusters(whole if roles.sampled else frame, roles, strata)
+
+
+def _variable_labels(source: Source, frame: Frame) -> dict[str, str]:
+    labels = {fold(name): label for name, label in source.labels.items()}
+    return {name: labels[fold(name)] for name in frame if labels and fold(name) in labels}
 
 
 @contextmanager
@@ -210,16 +239,12 @@ def _others(source: Source, recipe: Recipe, roles: Roles, usage: Usage) -> list[
     return [name for name in names if name not in roles.columns and name not in without]
 
 
-def _checked_roles(frame: Frame, roles: Roles, like: Column | None) -> Frame:
-    checked: Frame
-    if roles.has_two_classes:
-        checked = {roles.outcome: checks.two_classes(frame[roles.outcome], roles, like)}
-    else:
-        checked = checks.measured_outcome(frame, roles)
-        if like is None:
-            checks.check_variation(checked, roles)
+def _code_roles(frame: Frame, roles: Roles, like: Column | None) -> Frame:
+    checked = roles.kind.code(frame, like)
+    if like is None:
+        roles.kind.check_variation(checked)
     if roles.weights:
-        checked[roles.weights] = checks.weights_of(frame[roles.weights], roles)
+        checked[roles.weights] = weights_of(frame[roles.weights], roles)
     for name in filter(None, (roles.strata, roles.fold)):
         check_spellings(as_categories(frame[name]), name)
     return checked

@@ -42,17 +42,20 @@ def describe(sample: Sample, formulas: list[str]) -> dict[str, Any]:
 
 def descriptives(sample: Sample, predictors: Collection[str], factors: Collection[str]) -> Table:
     """`n` counts observations; sampling weights weigh everything else."""
-    roles, units = sample.roles, sample.units
+    roles, expanded = sample.roles, sample.expanded
     groups: dict[str, Array | slice] = {"overall": slice(None)}
-    if roles.family == "binomial":
-        groups |= {"other": np.flatnonzero(units.y == 0), "event": np.flatnonzero(units.y == 1)}
+    if sample.outcome.has_two_classes:
+        groups |= {
+            "other": np.flatnonzero(expanded.y == 0),
+            "event": np.flatnonzero(expanded.y == 1),
+        }
     table: Table = []
     for name in dict.fromkeys([roles.outcome, *predictors]):
         column = sample.frame[name]
         if name == roles.outcome and roles.trials:
-            column = Categories.of(units.y.astype(np.intp), ("0", "1"))
-        elif units.per_row > 1:
-            column = column[units.of_rows(np.arange(len(sample)))]
+            column = Categories.of(expanded.y.astype(np.intp), ("0", "1"))
+        elif expanded.per_row > 1:
+            column = column[expanded.of_rows(np.arange(len(sample)))]
         if name in factors or (
             not isinstance(column, Categories)
             and ((column == 0) | (column == 1)).all()
@@ -60,8 +63,8 @@ def descriptives(sample: Sample, predictors: Collection[str], factors: Collectio
         ):
             column = as_categories(column)
         for group, rows in groups.items():
-            weights = None if sample.is_plain else units.weights[rows]
-            counts = None if units.counts is None else units.counts[rows]
+            weights = None if sample.is_plain else expanded.weights[rows]
+            counts = None if expanded.counts is None else expanded.counts[rows]
             part = column[rows]
             found = (
                 _levels(part, weights, counts)

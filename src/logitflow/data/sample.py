@@ -5,10 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from logitflow.catalogue import outcome_kind
 from logitflow.columns.column import Categories, Column, Frame, distinct_numbers
 from logitflow.data.recipe import Recipe
 from logitflow.numerics.arrays import Array, number_groups
 from logitflow.numerics.survey import Survey, independent_rows
+from logitflow.outcomes import KINDS
+from logitflow.outcomes.outcome import Expanded, Outcome
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,10 @@ class Roles:
         return [name for name in names if name]
 
     @property
-    def has_two_classes(self) -> bool:
-        return self.family == "binomial" and not self.trials
+    def kind(self) -> Outcome:
+        """Of the outcome. `family` is the study's, and a model may have another."""
+        name = outcome_kind(self.family, self.event, self.trials)
+        return KINDS[name](self.outcome, self.event, self.trials)
 
     @property
     def sampled(self) -> bool:
@@ -61,20 +66,6 @@ class Account:
 
 
 @dataclass(frozen=True)
-class Units:
-    """The sample as the solver takes it. Counts out of trials become 0/1 outcomes with counts:
-    first every row's events, then every row's other cases."""
-
-    y: Array
-    weights: Array
-    counts: Array | None  # how many individuals each stands for, if not one
-    per_row: int
-
-    def of_rows(self, values: Array) -> Array:
-        return values if self.per_row == 1 else np.tile(values, self.per_row)
-
-
-@dataclass(frozen=True)
 class Sample:
     frame: Frame
     places: Array  # each row's place among the file's rows, from 1
@@ -86,20 +77,20 @@ class Sample:
         return len(self.places)
 
     @cached_property
+    def outcome(self) -> Outcome:
+        return self.roles.kind
+
+    @cached_property
     def y(self) -> Array:
-        """0 or 1 for a two-valued outcome; otherwise the outcome's own numbers."""
-        column = self.frame[self.roles.outcome]
-        if isinstance(column, Categories):
-            return (column.codes == column.levels.index(self.account.classes[1])) * 1.0
-        return column.astype(float, copy=False)
+        """0 or 1 for a binary outcome; otherwise the outcome's own numbers."""
+        return self.outcome.values(self.frame)
 
     @property
     def trials(self) -> Array | None:
         return self._numbers(self.roles.trials)
 
     @cached_property
-    def copies(self) -> Array | None:
-        """Frequency weights."""
+    def frequencies(self) -> Array | None:
         return None if self.roles.sampled else self._numbers(self.roles.weights)
 
     @cached_property
@@ -112,7 +103,7 @@ class Sample:
 
     @property
     def observations(self) -> int:
-        return len(self) if self.copies is None else int(self.copies.sum())
+        return len(self) if self.frequencies is None else int(self.frequencies.sum())
 
     @property
     def is_plain(self) -> bool:
@@ -120,21 +111,17 @@ class Sample:
         return not (self.roles.weights or self.roles.trials)
 
     @cached_property
-    def units(self) -> Units:
-        if self.trials is None:
-            return Units(self.y, self.weights, self.copies, 1)
-        split = np.concatenate([self.y, self.trials - self.y])
-        counts = split if self.copies is None else split * np.tile(self.copies, 2)
-        return Units(np.repeat([1.0, 0.0], len(self)), split * np.tile(self.weights, 2), counts, 2)
+    def expanded(self) -> Expanded:
+        return self.outcome.expand(self.frame, Expanded(self.y, self.weights, self.frequencies))
 
     @cached_property
     def survey(self) -> Survey:
         """Without clusters or strata, each observation is a cluster of the one stratum."""
         if not self.roles.is_survey:
-            return independent_rows(len(self), self.copies)
+            return independent_rows(len(self), self.frequencies)
         strata, clusters = design_codes(self.frame, self.roles, len(self))
-        copies = self.copies if clusters is None else None
-        return Survey(strata, np.array(self.account.stratum_sizes), clusters, copies)
+        frequencies = self.frequencies if clusters is None else None
+        return Survey(strata, np.array(self.account.stratum_sizes), clusters, frequencies)
 
     def _numbers(self, name: str | None) -> Array | None:
         return None if name is None else np.asarray(self.frame[name], float)

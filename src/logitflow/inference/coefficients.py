@@ -1,42 +1,61 @@
-"""The coefficient table."""
+"""The tables of coefficients and of variance parameters."""
 
 import numpy as np
 
-from logitflow.inference.covariance import Covariance
-from logitflow.inference.profile import PROFILE_COLUMNS
-from logitflow.models.model import Model
+from logitflow.inference.covariance import robust_covariance
+from logitflow.inference.estimates import Estimates, with_robust_columns
+from logitflow.inference.profiles import PROFILE_COLUMNS
+from logitflow.models.model import Fitted, Model
+from logitflow.models.records import Covariance, Parameter
 from logitflow.numerics.arrays import Array
-from logitflow.numerics.distributions import percentile_interval, wald
-from logitflow.results.tables import ROBUST_COLUMNS, Table, rows_of
+from logitflow.numerics.distributions import percentile_interval
+from logitflow.results.tables import Row, Table, rows_of
+
+
+def parameter_estimates(model: Model, covariance: Covariance) -> Estimates:
+    known = np.isfinite(model.fit.estimate + covariance.std_errors)
+    root = np.where(known[:, None], covariance.root, np.nan)
+    if not root.size:  # nothing is finite
+        root = np.full((len(known), 1), np.nan)
+    return Estimates(list(map(_key, model.parameters)), model.fit.estimate, root, covariance.df)
 
 
 def coefficients(model: Model, draws: Array | None = None) -> Table:
-    fit, level = model.fit, model.level
-    columns = _wald(model, model.covariance)
+    fit = model.fit
+    table = with_robust_columns(model, lambda each: parameter_estimates(model, each), model.level)
+    further = {
+        "status": np.where(fit.aliased, "aliased", np.where(fit.separated, "separated", "ok")),
+        "df": np.full(len(table), model.covariance.df),
+    }
     if model.profile is not None:
-        columns |= dict(zip(PROFILE_COLUMNS, model.profile, strict=True))
-    with np.errstate(over="ignore"):
-        columns |= {
-            f"exp_{key}": np.exp(columns[key]) for key in ("estimate", "conf_low", "conf_high")
-        }
-    columns["status"] = np.where(fit.aliased, "aliased", np.where(fit.separated, "separated", "ok"))
-    if model.overdispersed:
-        robust = _wald(model, model.overdispersed)
-        columns |= {f"robust_{key}": robust[key] for key in ROBUST_COLUMNS}
+        further |= dict(zip(PROFILE_COLUMNS, model.profile, strict=True))
     if draws is not None:
-        low, high = _bootstrap_limits(draws, level)
-        known = np.isfinite(columns["std_error"]) & (low < high)
-        columns |= {
-            "bootstrap_low": np.where(known, low, np.nan),
-            "bootstrap_high": np.where(known, high, np.nan),
-        }
-    return rows_of({"term": model.design.names, **columns})
+        low, high = _bootstrap_limits(draws, model.level)
+        known = np.isfinite([row["std_error"] for row in table]) & (low < high)
+        further["bootstrap_low"], further["bootstrap_high"] = np.where(known, [low, high], np.nan)
+    for row, more in zip(table, rows_of(further), strict=True):
+        row |= more
+        with np.errstate(over="ignore"):
+            for key in ("estimate", "conf_low", "conf_high"):
+                row[f"exp_{key}"] = float(np.exp(row[key]))
+    kinds = (each.kind for each in model.parameters)
+    return [row for row, kind in zip(table, kinds, strict=True) if kind != "variance"]
 
 
-def _wald(model: Model, covariance: Covariance) -> dict[str, Array]:
-    estimate = model.fit.estimate
-    errors = np.where(np.isfinite(estimate), covariance.std_errors, np.nan)
-    return wald(estimate, errors, model.level, covariance.df)
+def variance_parameters(fitted: Fitted) -> Table:
+    table: Table = []
+    for each in fitted.in_sample.variance_parameters():
+        covariance = Covariance(np.array([[each.std_error]]), np.inf)
+        if fitted.model.is_robust and each.working_rows:
+            covariance = robust_covariance(fitted.sample, covariance.root, each.working_rows)
+        found = Estimates.single(each.value, covariance.std_errors[0], covariance.df, each.scale)
+        (row,) = found.table(fitted.model.level, "estimate", "conf_low", "conf_high")
+        table.append({"parameter": each.parameter, "group": each.group, "term": each.term} | row)
+    return table
+
+
+def _key(parameter: Parameter) -> Row:
+    return {"term": parameter.term} | ({"class": parameter.category} if parameter.category else {})
 
 
 def _bootstrap_limits(draws: Array, level: float) -> Array:

@@ -5,76 +5,47 @@ from math import exp, expm1, isclose, isfinite, log
 
 import numpy as np
 
-from logitflow.data.sample import Sample
+from logitflow.catalogue import FAMILIES
 from logitflow.errors import Refusal
-from logitflow.inference.fitting import Fitted, log_lik
-from logitflow.models.model import Model
+from logitflow.models.model import Fitted, Model
+from logitflow.numerics.arrays import Array
 from logitflow.results.tables import Row, Table
 
 
-def model_row(model: Model, fitted: Fitted | None = None) -> Row:
-    summary = model.summary
-    row = {
-        "n": summary.n,
-        "parameters": model.fit.rank,
-        "iterations": model.fit.iterations,
-        "log_lik": summary.log_lik,
-        "deviance": summary.deviance,
-        "df_residual": model.df_residual,
-        "null_deviance": summary.null_deviance,
-        "aic": model.aic,
-        "bic": model.bic,
+def comparison(models: Mapping[str, Model | Fitted | None]) -> Table:
+    """None stands for the saturated model. A model without its rows lacks Tjur's R²."""
+    with_rows = [each for each in models.values() if isinstance(each, Fitted)]
+    plain = {
+        name: each.model if isinstance(each, Fitted) else each for name, each in models.items()
     }
-    row |= _shares(model, summary.deviance, summary.log_lik)
-    if fitted and model.family.name == "binomial":
-        row["r2_tjur"] = _tjur(fitted.problem.y, fitted.mean, fitted.problem.weights)
-    return row
-
-
-def saturated_row(sample: Sample, like: Model) -> Row:
-    """In closed form: it fits each observation exactly. `like` is any model of the sample."""
-    n, best = sample.observations, log_lik(sample, like.family, 0)
-    best = best if isfinite(best) else np.nan  # with a dispersion of 0 the density is unbounded
-    criterion = np.nan if sample.roles.sampled else -2 * best
-    row = {
-        "n": n,
-        "parameters": n,
-        "iterations": 0,
-        "log_lik": best + 0.0,
-        "deviance": 0.0,
-        "df_residual": 0,
-        "null_deviance": like.summary.null_deviance,
-        "aic": criterion + 2 * n,
-        "bic": criterion + log(n) * n,
-    }
-    row |= _shares(like, 0.0, best)
-    if like.family.name == "binomial":
-        units = sample.units
-        exact = sample.y if sample.trials is None else sample.y / sample.trials
-        row["r2_tjur"] = _tjur(units.y, units.of_rows(exact), units.weights)
-    return row
-
-
-def comparison(rows: Mapping[str, Row]) -> Table:
-    """Add each model's distance from the best AIC, and its Akaike weight."""
-    aic = np.array([row["aic"] for row in rows.values()])
-    known = np.isfinite(aic)
+    leading = _leading([model for model in plain.values() if model])
+    rows, comparable = [], []
+    for name, each in models.items():
+        if model := plain[name]:
+            rows.append(_row(model) | (_tjur_of(each) if isinstance(each, Fitted) else {}))
+        else:
+            rows.append(_saturated_row(next(one for one in with_rows if one.model is leading)))
+        has_density = model.spec.kind.has_density if model else False
+        comparable.append(has_density == leading.spec.kind.has_density)
+    aic = np.array([row["aic"] for row in rows])
+    known = np.isfinite(aic) & comparable
     delta = np.where(known, aic, np.nan) - aic[known].min(initial=np.inf)
     weight = np.exp(-delta / 2) / (np.exp(-delta[known] / 2).sum() or 1)
     return [
         {"model": name, **row, "delta_aic": float(delta[i]), "akaike_weight": float(weight[i])}
         | {"likelihood": exp(min(row["log_lik"], 700))}
-        for i, (name, row) in enumerate(rows.items())
+        for i, (name, row) in enumerate(zip(models, rows, strict=True))
     ]
 
 
 def check_comparable(models: Mapping[str, Model]) -> None:
     (first_name, first), *rest = models.items()
     for name, model in rest:
-        a, b = first.summary, model.summary
-        # Early files have a shorter key.
+        a, b = first.training, model.training
         sums = zip(
-            [a.total_weight, *a.rows_key[2:]], [b.total_weight, *b.rows_key[2:]], strict=False
+            [first.fit.trained_on, *a.rows_key[2:]],
+            [model.fit.trained_on, *b.rows_key[2:]],
+            strict=False,  # format 1 has a shorter key
         )
         same_sums = all(isclose(*pair, rel_tol=1e-11, abs_tol=1e-8) for pair in sums)
         if (a.n, a.rows_key[:2]) != (b.n, b.rows_key[:2]) or not same_sums:
@@ -85,16 +56,69 @@ def check_comparable(models: Mapping[str, Model]) -> None:
             )
 
 
-def _shares(model: Model, deviance: float, likelihood: float) -> Row:
-    summary, null = model.summary, model.summary.null_deviance
+def _leading(models: list[Model]) -> Model:
+    """The model that sets the terms of the comparison: a density does not compare with a
+    probability, so only likelihoods of its sort are ranked, and its null model is the baseline."""
+
+    def suitability(model: Model) -> tuple[bool, ...]:
+        of_study = model.spec.kind.has_density == FAMILIES[model.roles.family].has_density
+        plain = not model.fit.profiled_parameters
+        return not model.training.is_quasi, of_study, plain, model.design.formula.intercept
+
+    return max(models, key=suitability)
+
+
+def _row(model: Model) -> Row:
+    log_lik, deviance, null_deviance, _ = model.likelihood
+    row = {
+        "n": model.training.n,
+        "parameters": model.parameter_count,
+        "iterations": model.fit.iterations,
+        "log_lik": np.nan,
+        "df_residual": model.df_residual,
+        "aic": model.aic,
+        "bic": model.bic,
+    }
+    if model.training.is_quasi:  # its likelihood and deviance are of a distribution that is false
+        return row | {"deviance": np.nan, "null_deviance": np.nan, "log_loss": np.nan}
+    row |= {"log_lik": log_lik, "deviance": deviance, "null_deviance": null_deviance}
+    return row | _shares(model, deviance, log_lik)
+
+
+def _saturated_row(like: Fitted) -> Row:
+    """In closed form: it fits each observation exactly."""
+    sample = like.sample
+    n, best = sample.observations, sample.outcome.saturated_log_lik(sample.frame, sample.weights)
+    criterion = np.nan if sample.roles.sampled else -2 * best
+    row = {
+        "n": n,
+        "parameters": n,
+        "iterations": 0,
+        "log_lik": best + 0.0,
+        "deviance": 0.0,
+        "df_residual": 0,
+        "null_deviance": like.model.likelihood.null_deviance,
+        "aic": criterion + 2 * n,
+        "bic": criterion + log(n) * n,
+    }
+    row |= _shares(like.model, 0.0, best)
+    if sample.outcome.has_two_classes:
+        rows = sample.expanded
+        exact = sample.y if sample.trials is None else sample.y / sample.trials
+        row["r2_tjur"] = _tjur(rows.y, rows.of_rows(exact), rows.weights)
+    return row
+
+
+def _shares(model: Model, deviance: float, log_lik: float) -> Row:
+    null = model.likelihood.null_deviance
     # Without an intercept the null model may be impossible, as a probability of 1 is.
     null = null if isfinite(null) else np.nan
     row = {
-        "log_loss": -likelihood / summary.n + 0.0,
+        "log_loss": -log_lik / model.training.n + 0.0,
         "r2_mcfadden": 1 - deviance / null if null else np.nan,
     }
-    if model.family.name == "binomial":  # per individual, also where rows are groups
-        within_rows, size = model.fit.deviance - summary.deviance, summary.total_weight
+    if model.roles.kind.has_two_classes:  # per individual, also where rows are groups
+        within_rows, size = model.fit.deviance - model.likelihood.deviance, model.fit.trained_on
         row["log_loss"] = (deviance + within_rows) / 2 / size
         row["r2_nagelkerke"] = (
             expm1((deviance - null) / size) / expm1(-(null + within_rows) / size) + 0.0
@@ -102,6 +126,14 @@ def _shares(model: Model, deviance: float, likelihood: float) -> Row:
     return row
 
 
-def _tjur(y: np.ndarray, mean: np.ndarray, weights: np.ndarray) -> float:
+def _tjur_of(fitted: Fitted) -> Row:
+    data, fit = fitted.data, fitted.model.fit
+    if not data.sample.outcome.has_two_classes:
+        return {}
+    (mean,) = fit.means(fit.predictors(data.rows), data.rows)
+    return {"r2_tjur": _tjur(data.y, mean, data.weights)}
+
+
+def _tjur(y: Array, mean: Array, weights: Array) -> float:
     events = weights * y
     return float(np.average(mean, weights=events) - np.average(mean, weights=weights - events))

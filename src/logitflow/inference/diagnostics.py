@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from logitflow.inference.fitting import Fitted
-from logitflow.models.model import Model
-from logitflow.numerics.arrays import Array, evenly, quantile_bins, triangular_factor
+from logitflow.inference.variables import Variable, grid
+from logitflow.models.model import Fitted, Model
+from logitflow.numerics.arrays import Array, evenly, group_means, quantile_bins, triangular_factor
 from logitflow.results.tables import Row, Table
 
 _DRAWN_ROWS = 1_500
@@ -12,21 +12,19 @@ _DRAWN_ROWS = 1_500
 
 def row_diagnostics(fitted: Fitted) -> dict[str, Array]:
     """As R's `fitted`, `residuals`, `hatvalues` and `cooks.distance`."""
-    model, cells, sample = fitted.model, fitted.cells, fitted.cells.sample
-    mean, leverage = cells.to_rows(fitted.mean), fitted.leverage
-    prior = sample.weights if sample.roles.sampled else 1
+    model, sample, in_sample = fitted.model, fitted.sample, fitted.in_sample
+    rows = {"fitted": fitted.data.to_rows(in_sample.means[0])}
+    if (residuals := in_sample.residuals()) is None:
+        return rows
+    (pearson, deviances), prior = residuals, sample.weights if sample.roles.sampled else 1
+    rows["residual"] = np.copysign(np.sqrt(np.maximum(prior * deviances, 0)), pearson)
+    if (leverage := in_sample.leverage) is None:
+        return rows
+    scale = model.likelihood.dispersion * model.fit.rank
     with np.errstate(all="ignore"):
-        if (counts := fitted.counts()) is not None:
-            pearson, deviances = counts.pearson_residuals, counts.deviances
-        else:
-            pearson = np.nan_to_num((sample.y - mean) / np.sqrt(model.family.variance(mean)))
-            deviances = cells.to_rows(model.family.deviance(fitted.problem.y, fitted.eta))
-        scale = model.summary.dispersion * model.fit.rank
-        cook = np.where(
-            leverage < 1 - 1e-10, prior * (pearson / (1 - leverage)) ** 2 * leverage / scale, np.nan
-        )
-    residual = np.copysign(np.sqrt(np.maximum(prior * deviances, 0)), pearson)
-    return {"fitted": mean, "residual": residual, "leverage": leverage, "cooks_distance": cook}
+        cook = prior * (pearson / (1 - leverage)) ** 2 * leverage / scale
+    cook[leverage >= 1 - 1e-10] = np.nan
+    return rows | {"leverage": leverage, "cooks_distance": cook}
 
 
 def influence_picture(rows: dict[str, Array]) -> Row:
@@ -38,29 +36,41 @@ def influence_picture(rows: dict[str, Array]) -> Row:
     return {"leverage": points[:, 0], "cook": points[:, 1], "largest_cook": float(cook.max())}
 
 
-def binned_residuals(fitted: Fitted) -> Row:
+def binned_residuals(fitted: Fitted) -> Row | None:
     """Mean residuals in groups of fitted value, with two standard errors under the model."""
-    problem, summary = fitted.problem, fitted.model.summary
-    used = problem.weights > 0
-    mean, y, weights = fitted.mean[used], problem.y[used], problem.weights[used]
-    bins, _ = quantile_bins(mean, int(np.clip(np.sqrt(summary.n), 3, 40)), weights)
-    totals = np.bincount(bins, weights)
-    variance = summary.dispersion * fitted.model.family.variance(mean)
-    sample = fitted.cells.sample
+    model, data, sample = fitted.model, fitted.data, fitted.sample
+    if (variances := fitted.in_sample.variances()) is None:
+        return None
+    used = data.weights > 0
+    mean, y, weights = fitted.in_sample.means[0, used], data.y[used], data.weights[used]
+    bins, _ = quantile_bins(mean, int(np.clip(np.sqrt(model.training.n), 3, 40)), weights)
+    totals, centre, residual, spread = group_means(bins, weights, mean, y - mean, variances[used])
     unequal = np.mean(sample.weights**2) if sample.roles.sampled else 1  # Kish's design effect
-    centre, residual, spread = (
-        np.bincount(bins, weights * each) / totals for each in (mean, y - mean, variance)
-    )
-    return {
-        "fitted": centre,
-        "residual": residual,
-        "margin": 2 * np.sqrt(unequal * spread / totals),
-    }
+    margin = 2 * np.sqrt(unequal * model.likelihood.dispersion * spread / totals)
+    return {"fitted": centre, "residual": residual, "margin": margin}
+
+
+def observed_and_fitted(fitted: Fitted, variables: list[Variable]) -> Row | None:
+    """Mean outcomes in groups of the only variable, or else of the linear predictor."""
+    data, in_sample = fitted.data, fitted.in_sample
+    if (link := in_sample.link_curve()) is None:
+        return None
+    alone = len(variables) == 1 and variables[0].values is None and data.rows.offset is None
+    name = variables[0].name if alone else None
+    along = np.asarray(data.frame[name], float) if name else in_sample.predictors.limit[0]
+    usable = np.isfinite(along) & (data.weights > 0)
+    along, y, weights = along[usable], data.y[usable], data.weights[usable]
+    if not len(along):
+        return {"variable": name, "x": [], "observed": [], "weight": []}
+    bins, _ = quantile_bins(along, int(np.clip(fitted.model.training.n // 30, 5, 20)), weights)
+    totals, x, observed = group_means(bins, weights, along, y)
+    row = {"variable": name, "x": x, "observed": observed, "weight": totals}
+    return row if name else row | {"grid": (points := grid(along)), "curve": link[1](points)}
 
 
 def variance_inflation(model: Model) -> Table:
     """Fox and Monette's generalised VIF. `adjusted` is its df-th root, comparable across terms."""
-    term_of = model.design.term_of
+    term_of = model.term_of
     used = np.isfinite(model.fit.estimate) & (term_of >= 0)
     terms = np.unique(term_of[used]).tolist()
     if len(terms) < 2:

@@ -2,15 +2,15 @@
 
 from math import isnan
 
-from logitflow.checks.choices import trusted
 from logitflow.errors import quoted
+from logitflow.inference.coefficients import parameter_estimates
 from logitflow.models.model import Model
 from logitflow.results.tables import Table
 
 
 def warnings(model: Model) -> list[str]:
     """What a reader of the coefficients must know."""
-    names, fit, found = model.design.names, model.fit, []
+    names, fit, found = [each.term for each in model.parameters], model.fit, []
     if separated := [name for name, flag in zip(names, fit.separated, strict=True) if flag]:
         found.append(
             f"Separation: {quoted(separated)} predicts the outcome perfectly in some rows, so its "
@@ -31,7 +31,7 @@ def warnings(model: Model) -> list[str]:
 
 
 def summary(model: Model, table: Table) -> str:
-    stats, link, level = model.summary, model.family.link.name, model.level
+    stats, link, level = model.likelihood, model.spec.link_function.name, model.level
     columns = {
         "estimate": "estimate",
         "std_error": "std. error",
@@ -43,7 +43,8 @@ def summary(model: Model, table: Table) -> str:
         columns["exp_estimate"] = "odds ratio" if link == "logit" else "ratio"
     if model.overdispersed:
         columns["std_error"] = "robust error"
-        table = [row | {"statistic": row["estimate"] / row["std_error"]} for row in trusted(table)]
+        robust = parameter_estimates(model, model.overdispersed).table(level)
+        table = [row | each for row, each in zip(table, robust, strict=True)]
     cells = [["", *columns.values()]]
     cells += [
         [row["term"], *("" if isnan(row[key]) else f"{row[key]:.5g}" for key in columns)]
@@ -52,17 +53,21 @@ def summary(model: Model, table: Table) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
 
-    about = [f"{model.family.name} family", f"{link} link", f"n = {stats.n:,}"]
-    about += [f"event: {stats.classes[1]}"] if stats.classes else []
-    about += ["Firth's method"] * (model.spec.method == "firth") + [
-        "robust errors"
-    ] * model.is_robust
+    about = [f"{model.spec.family} family", f"{link} link", f"n = {model.training.n:,}"]
+    if len(classes := model.training.classes) == 2:
+        about.append(f"event: {classes[1]}")
+    if model.spec.method == "firth":
+        about.append("Firth's method")
+    if model.is_robust:
+        about.append("robust errors")
     criteria = "" if isnan(model.aic) else f", AIC {model.aic:.2f}, BIC {model.bic:.2f}"
     closing = [
         f"Deviance {stats.deviance:.2f} on {model.df_residual:,} df (null: "
         f"{stats.null_deviance:.2f})",
         f"Log-likelihood {stats.log_lik:.3f}{criteria}; {model.fit.iterations} iterations",
     ]
+    if model.training.is_quasi:
+        closing = ["The outcome is 0/1, so this family gives no likelihood or AIC."]
     return "\n".join(
         [model.spec.formula, ", ".join(about), "", *lines, "", *closing, *warnings(model)]
     )

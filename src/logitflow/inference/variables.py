@@ -7,8 +7,8 @@ import numpy as np
 from logitflow.columns.column import Categories, Column, Frame, as_categories, distinct_numbers
 from logitflow.columns.distinct import all_patterns
 from logitflow.data.lineage import Lineage
-from logitflow.models.patterns import Cells
-from logitflow.numerics.arrays import Array
+from logitflow.models.patterns import Patterns
+from logitflow.numerics.arrays import Array, evenly, spanning
 from logitflow.syntax.tree import Chain, Name, Node, spell_number
 from logitflow.syntax.uses import factored, uses
 
@@ -22,7 +22,7 @@ class Variable:
     followers: list[str]  # derived columns, which move with it
     values: Column | None = None  # one per label, the reference first; None if it has a slope
     labels: tuple[str, ...] = ()
-    group: Array | None = None  # each cell's place among the values
+    group: Array | None = None  # each pattern's place among the values
     exposure: bool = False  # it appears only in an offset
 
     @property
@@ -36,17 +36,25 @@ class Variable:
         )
 
 
-def variables(cells: Cells) -> list[Variable]:
-    lineage = Lineage(cells.sample.recipe, cells.sample.account.words)
-    followers = lineage.followers(cells.design.formula.columns, cells.frame)
-    return [_entering(cells, Variable(name, lineage, each)) for name, each in followers.items()]
+def grid(values: Array) -> Array:
+    """The whole range or, where there are many values, all but the outer thousandths."""
+    trim = 0.001 if len(values) > 5_000 else 0
+    some = values[evenly(len(values), 100_000)].astype(float)
+    return spanning(np.quantile(some, [trim, 1 - trim]), 60)
 
 
-def _entering(cells: Cells, variable: Variable) -> Variable:
-    name, formula = variable.name, cells.design.formula
-    if isinstance(column := cells.frame[name], Categories):
-        return _by_levels(cells, variable, column)
-    nodes = (*formula.components, *formula.offsets)
+def variables(data: Patterns) -> list[Variable]:
+    lineage = Lineage(data.sample.recipe, data.sample.account.words)
+    followers = lineage.followers(data.design.formula.columns, data.frame)
+    return [_entering(data, Variable(name, lineage, each)) for name, each in followers.items()]
+
+
+def _entering(data: Patterns, variable: Variable) -> Variable:
+    name, formula = variable.name, data.design.formula
+    if isinstance(column := data.frame[name], Categories):
+        return _by_levels(data, variable, column)
+    terms = data.design.terms_with(variable.columns)
+    nodes = (*dict.fromkeys(node for term in terms for node in term), *formula.offsets)
     found = list(dict.fromkeys(use for node in nodes for use in uses(node, variable.columns)))
     is_factor = any(name in factored(node) for node in nodes)
     if column[:100].max() <= 1 and ((column == 0) | (column == 1)).all() and not is_factor:
@@ -56,11 +64,11 @@ def _entering(cells: Cells, variable: Variable) -> Variable:
     has_slope = not is_factor and any(Name(each) in found for each in smooth)
     readers = (*found, *(variable.lineage.steps[each] for each in variable.followers))
     if has_slope or any(not set(node.columns()) <= set(variable.columns) for node in readers):
-        return replace(variable, exposure=not cells.design.terms_with(variable.columns))
+        return replace(variable, exposure=not terms)
 
     # The variable acts only through steps, so one value from each of their cells stands for all.
     distinct, member = distinct_numbers(column)
-    scope = cells.design.scope(variable.moved({}, distinct), len(distinct))
+    scope = data.design.scope(variable.moved({}, distinct), len(distinct))
     keys = [as_categories(scope.column(step)) for step in found]
     examples, group = all_patterns(keys)
     labels = tuple(
@@ -74,10 +82,10 @@ def _entering(cells: Cells, variable: Variable) -> Variable:
     return replace(variable, values=distinct[examples], labels=labels, group=group[member])
 
 
-def _by_levels(cells: Cells, variable: Variable, column: Categories) -> Variable:
+def _by_levels(data: Patterns, variable: Variable, column: Categories) -> Variable:
     # relevel() and factor(levels =) put the model's reference first
-    nodes = (node for node in cells.design.formula.components if node.columns() == [variable.name])
-    orders = map(cells.design.levels, nodes)
+    nodes = (node for node in data.design.formula.components if node.columns() == [variable.name])
+    orders = map(data.design.levels, nodes)
     order = next(
         (each for each in orders if each and set(each) == set(column.levels)), column.levels
     )

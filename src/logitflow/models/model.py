@@ -1,6 +1,7 @@
-"""A fitted model. It holds no rows, so it can be saved and shared."""
+"""A model of any kind: `Model` holds no rows, and `Fitted` puts it beside some."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log
 
@@ -10,52 +11,62 @@ from logitflow.columns.column import Frame, take
 from logitflow.columns.labels import check_quantities, quantities_in
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Recipe
-from logitflow.data.sample import Roles
+from logitflow.data.sample import Roles, Sample
 from logitflow.formula.design import Design
-from logitflow.inference.covariance import Covariance
-from logitflow.models.patterns import Spec
-from logitflow.numerics.arrays import Array
+from logitflow.models.patterns import Patterns, Rows
+from logitflow.models.protocol import Fit, InSample, Spec
+from logitflow.models.records import Covariance, Likelihood, Parameter, Refits
+from logitflow.numerics.arrays import Array, evenly
 from logitflow.numerics.distributions import critical_value
-from logitflow.numerics.families import Family, family_named
-from logitflow.numerics.matrix import Matrix
-from logitflow.numerics.mean_limits import mean_limits
-from logitflow.solver.glm import Fit, linear_predictor
 
 
 @dataclass(frozen=True)
-class Summary:
+class Training:
+    """What a model keeps of its rows."""
+
     n: int
-    log_lik: float
-    deviance: float
-    null_deviance: float
-    dispersion: float
     classes: list[str]
-    total_weight: float  # with trials, the number of individuals
     rows_key: list[float]  # equal for models of the same rows, outcomes, weights and trials
+    is_quasi: bool = False  # the outcome is 0/1, and the family only lends its equations
 
 
 @dataclass(frozen=True)
 class Model:
-    spec: Spec
     roles: Roles
     recipe: Recipe
     design: Design
+    training: Training
     fit: Fit
-    summary: Summary
+    likelihood: Likelihood
     covariance: Covariance
-    blind: Array  # the data cannot tell coefficients that differ by this; zero at full rank
     # Robust errors beside the model's own, where counts vary more than the family allows.
     overdispersed: Covariance | None = None
     level: float = 0.95  # of its intervals
     profile: Array | None = None  # see `profile_columns`; None for Wald's intervals
 
+    @property
+    def spec(self) -> Spec:
+        return self.fit.spec
+
     @cached_property
-    def family(self) -> Family:
-        return family_named(self.roles.family, self.spec.link)
+    def parameters(self) -> list[Parameter]:
+        return self.fit.parameters(self.design, self.training.classes)
+
+    @cached_property
+    def column_of(self) -> Array:
+        """Each parameter's column of the model matrix, or -1."""
+        columns = np.full(len(self.fit.beta) + 1, -1)
+        columns[self.fit.layout] = np.arange(self.fit.layout.shape[1])
+        return columns[:-1]
+
+    @cached_property
+    def term_of(self) -> Array:
+        """Each parameter's place among the formula's terms, or -1."""
+        return np.append(self.design.term_of, -1)[self.column_of]
 
     @property
     def is_robust(self) -> bool:
-        return self.spec.robust or self.roles.is_survey
+        return self.spec.robust or self.roles.is_survey or self.training.is_quasi
 
     @property
     def is_dependent(self) -> bool:
@@ -68,13 +79,21 @@ class Model:
         return bool(self.design.formula.terms)
 
     @property
+    def has_likelihood_tests(self) -> bool:
+        return self.spec.method == "ml" and not self.is_robust
+
+    @property
     def trusted(self) -> Covariance:
         """The one covariance that every test, interval, figure and sentence rests on."""
         return self.overdispersed or self.covariance
 
     @property
+    def parameter_count(self) -> int:
+        return self.fit.rank + self.fit.profiled_parameters
+
+    @property
     def df_residual(self) -> int:
-        return self.summary.n - self.fit.rank
+        return self.training.n - self.fit.rank
 
     @property
     def aic(self) -> float:
@@ -82,12 +101,13 @@ class Model:
 
     @property
     def bic(self) -> float:
-        return self._criterion(log(self.summary.n))
+        return self._criterion(log(self.training.n))
 
     def _criterion(self, penalty: float) -> float:
-        if self.roles.sampled:  # a weighted likelihood is not a likelihood
+        if self.roles.sampled or self.training.is_quasi:  # neither has a likelihood
             return np.nan
-        return -2 * self.summary.log_lik + penalty * (self.fit.rank + self.family.has_dispersion)
+        count = self.parameter_count + self.fit.has_dispersion
+        return -2 * self.likelihood.log_lik + penalty * count
 
     def predict(self, source: Source, level: float | None = None) -> dict[str, Array]:
         """Every row's mean, with an interval if there is a level. NaN where a predictor is
@@ -102,25 +122,56 @@ class Model:
         check_quantities(measured, loaded.doubtful_among(usable))
         if usable.any():
             frame = frame if usable.all() else take(frame, usable)
-            for key, values in self.mean_at(frame, int(usable.sum()), level).items():
+            for key, (values,) in self.means_at(frame, int(usable.sum()), level).items():
                 result[key][usable] = values
         return result
 
-    def mean_at(self, frame: Frame, rows: int, level: float | None) -> dict[str, Array]:
-        """The interval is Wald's for the linear predictor, carried through the link."""
-        x, offset = self.design.matrix(frame, rows)
-        eta = linear_predictor(x, offset, self.fit)
-        if self.blind.any():
-            eta[np.abs(x.times(self.blind)) > 1e-6] = np.nan
-        mean = self.family.link.mean
-        if level is None:
-            return {"estimate": mean(eta)}
-        margin = critical_value(level, self.trusted.df) * self._std_error(x, eta)
-        low, high = mean_limits(self.family, eta, margin)
-        return {"estimate": mean(eta), "conf_low": low, "conf_high": high}
+    def means_at(self, frame: Frame, count: int, level: float | None) -> dict[str, Array]:
+        """Of complete, conforming rows, as (classes, rows)."""
+        fit, rows = self.fit, Rows(frame, *self.design.matrix(frame, count))
+        found = {"estimate": fit.means(fit.predictors(rows), rows)}
+        if level is not None:
+            reach = critical_value(level, self.trusted.df)
+            found["conf_low"], found["conf_high"] = fit.limits(rows, self.trusted, reach)
+        if not fit.non_estimable.any():
+            return found
+        unknown = (np.abs(rows.x.times(fit.by_column(fit.non_estimable))) > 1e-6).any(axis=0)
+        return {key: np.where(unknown, np.nan, values) for key, values in found.items()}
 
-    def _std_error(self, x: Matrix, eta: Array) -> Array:
-        unknown = np.isinf(eta)
-        if (alone := self.trusted.unreplicated) is not None:
-            unknown |= np.abs(x.times(alone)) > 1e-6 * np.sqrt(x.quadratic(self.fit.root))
-        return np.where(unknown, np.nan, np.sqrt(x.quadratic(self.trusted.root)))
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model beside rows that it applies to: its own, or test data."""
+
+    model: Model
+    data: Patterns
+
+    @classmethod
+    def on(cls, model: Model, sample: Sample) -> "Fitted":
+        return cls(model, Patterns.build(sample, model.spec.formula, model.design))
+
+    @property
+    def sample(self) -> Sample:
+        return self.data.sample
+
+    @cached_property
+    def in_sample(self) -> InSample:
+        return self.model.fit.on(self.data)
+
+    def forecast(self, unseen: bool = False) -> Array:
+        return self.model.fit.forecast(self.data, unseen)
+
+    def distinct_predictions(self, among: int) -> int:
+        """In that many of the patterns."""
+        (frame, x, offset), some = self.data.rows, evenly(len(self.data), among)
+        rows = Rows(take(frame, some), x.take(some), None if offset is None else offset[some])
+        return np.unique(self.model.fit.predictors(rows).finite, axis=1).shape[1]
+
+    def refit(self, weights: Array) -> Refits:
+        """Under each row of `weights`, which has a column per pattern."""
+        return self.model.spec.estimator.refit(self.data, self.model.fit, weights)
+
+
+def one_by_one(models: Mapping[str, Fitted]) -> Iterator[tuple[str, Fitted]]:
+    """Copies, whose cached rows are let go before the next model's are computed."""
+    return ((name, replace(fitted)) for name, fitted in models.items())

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +12,28 @@ from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.errors import Refusal
 from logitflow.formula.design import Design
-from logitflow.inference.covariance import Covariance
-from logitflow.models.model import Model, Summary
-from logitflow.models.patterns import Spec
-from logitflow.solver.glm import Fit
+from logitflow.models.model import Model, Training
+from logitflow.models.protocol import Spec
+from logitflow.models.records import Covariance, Likelihood
+from logitflow.numerics.arrays import Array
 
-FORMAT_VERSION = 1
-_SECTIONS = {"spec": Spec, "roles": Roles, "recipe": Recipe, "design": Design, "summary": Summary}
-_FIT_ARRAYS = ("estimate", "beta", "direction", "root", "aliased")
+FORMAT_VERSION = 2
+_SECTIONS = {"roles": Roles, "recipe": Recipe, "design": Design, "training": Training}
 _COVARIANCES = ("covariance", "overdispersed")
 
 
 def write_model(model: Model, path: str | Path) -> None:
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "level": model.level}
-    header |= {name: asdict(getattr(model, name)) for name in _SECTIONS}
-    arrays = {name: getattr(model.fit, name) for name in (*_FIT_ARRAYS, "deviance", "iterations")}
-    arrays["blind"] = model.blind
-    if model.profile is not None:
-        arrays["profile"] = model.profile
-    for name in _COVARIANCES:
-        if covariance := getattr(model, name):
-            parts = vars(covariance).items()
-            arrays |= {f"{name}_{key}": value for key, value in parts if value is not None}
+    header |= {name: asdict(getattr(model, name)) for name in ("spec", *_SECTIONS)}
+    header["likelihood"] = model.likelihood._asdict()
+    arrays = {"profile": model.profile}
+    for name in ("fit", *_COVARIANCES):
+        if record := getattr(model, name):
+            keys = (each.name for each in fields(record) if each.name != "spec")
+            arrays |= {f"{name}_{key}": getattr(record, key) for key in keys}
+    stored: dict[str, Any] = {key: value for key, value in arrays.items() if value is not None}
     with Path(path).open("wb") as file:
-        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **stored)
 
 
 def read_model(path: str | Path) -> Model:
@@ -48,14 +46,36 @@ def read_model(path: str | Path) -> Model:
         raise Refusal(f"{path} is not a model saved by logitflow.") from None
     if version > FORMAT_VERSION:
         raise Refusal(f"{path} has format {version}, from a later logitflow. Upgrade to open it.")
+    if version == 1:
+        _upgrade_format_1(header, arrays)
     parts: dict[str, Any] = {name: section(**header[name]) for name, section in _SECTIONS.items()}
-    for name in (name for name in _COVARIANCES if f"{name}_root" in arrays):
-        parts[name] = Covariance(
-            arrays[f"{name}_root"], float(arrays[f"{name}_df"]), arrays.get(f"{name}_unreplicated")
-        )
-    deviance, iterations = float(arrays["deviance"]), int(arrays["iterations"])
-    fit = Fit(
-        **{name: arrays[name] for name in _FIT_ARRAYS}, deviance=deviance, iterations=iterations
+    parts |= {name: Covariance(**found) for name in _COVARIANCES if (found := _part(arrays, name))}
+    spec = Spec(**header["spec"])
+    return Model(
+        **parts,
+        fit=spec.estimator.fit_type(spec=spec, **_part(arrays, "fit")),
+        likelihood=Likelihood(**header["likelihood"]),
+        level=header["level"],
+        profile=arrays.get("profile"),
     )
-    level, profile = header.get("level", 0.95), arrays.get("profile")  # early files have neither
-    return Model(**parts, fit=fit, blind=arrays["blind"], level=level, profile=profile)
+
+
+def _part(arrays: dict[str, Array], name: str) -> dict[str, Any]:
+    return {
+        key.removeprefix(f"{name}_"): value if value.ndim else value.item()
+        for key, value in arrays.items()
+        if key.startswith(f"{name}_")
+    }
+
+
+def _upgrade_format_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """It knew only generalised linear models, whose family was the outcome's."""
+    summary = header.pop("summary")
+    header["likelihood"] = {key: summary.pop(key) for key in Likelihood._fields}
+    arrays["fit_trained_on"] = np.array(summary.pop("total_weight"))
+    header["training"] = summary
+    header["spec"]["family"] = header["roles"]["family"]
+    header.setdefault("level", 0.95)
+    for name in ("estimate", "beta", "direction", "root", "aliased", "deviance", "iterations"):
+        arrays[f"fit_{name}"] = arrays.pop(name)
+    arrays["fit_non_estimable"] = arrays.pop("blind")

@@ -18,6 +18,15 @@ def group_sums(groups: Array, values: Array, size: int) -> Array:
     return np.bincount(slots.ravel(), values.ravel(), members * size).reshape(members, size)
 
 
+def group_means(groups: Array, weights: Array, *values: Array) -> list[Array]:
+    """The total weight, and then the weighted mean of each of `values`, in the groups that have
+    any weight."""
+    totals = np.bincount(groups, weights)
+    filled = totals > 0
+    sums = (np.bincount(groups, weights * each)[filled] for each in values)
+    return [totals[filled], *(each / totals[filled] for each in sums)]
+
+
 def number_groups(keys: Array, size: int) -> tuple[Array, Array]:
     """The distinct integers among `keys`, all in range(size), and each key's place among them."""
     if size > 4 * len(keys) + 1024:

@@ -1,7 +1,8 @@
 """Tests and intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,14 @@ def chi_square(name: str, statistic: float, df: float) -> Test:
     return Test(name, statistic, df, float(chdtrc(df, statistic)) if df > 0 else np.nan)
 
 
+def boundary_test(statistic: float, df: int) -> Test:
+    """The likelihood-ratio test where one parameter, such as a variance, is held at the end of its
+    range: an even mixture of χ² on `df` and on one fewer (Self and Liang 1987)."""
+    test = chi_square("lr_boundary", statistic, df)
+    fewer = chi_square("", statistic, df - 1).p_value if df > 1 else float(statistic < 1e-8)
+    return replace(test, p_value=(test.p_value + fewer) / 2)
+
+
 def f_test(name: str, chi_square_statistic: float, df: float, df_denominator: float) -> Test:
     """With an infinite denominator, the χ² test."""
     from scipy.special import fdtrc
@@ -46,30 +55,18 @@ def wald_statistic(contrasts: Array, root: Array) -> float:
     return float(solution @ solution) if rank == len(contrasts) else np.nan
 
 
-def critical_value(level: float, df: float = np.inf) -> float:
-    if np.isinf(df):
+def critical_value(level: float, df: Array | float = np.inf) -> Any:
+    if np.all(np.isinf(df)):
         return NormalDist().inv_cdf((1 + level) / 2)
     from scipy.special import stdtrit
 
-    return float(stdtrit(df, (1 + level) / 2))
+    return stdtrit(df, (1 + level) / 2)
 
 
-def wald(estimate: Array, std_error: Array, level: float, df: float = np.inf) -> dict[str, Array]:
-    """The test and the interval use one distribution, so they cannot disagree."""
+def two_sided_p(statistic: Array, df: Array | float) -> Array:
     from scipy.special import ndtr, stdtr
 
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistic = np.divide(estimate, std_error)
-    tail = ndtr(-np.abs(statistic)) if np.isinf(df) else stdtr(df, -np.abs(statistic))
-    margin = critical_value(level, df) * std_error
-    return {
-        "estimate": estimate,
-        "std_error": std_error,
-        "statistic": statistic,
-        "p_value": 2 * tail,
-        "conf_low": estimate - margin,
-        "conf_high": estimate + margin,
-    }
+    return 2 * (ndtr(-np.abs(statistic)) if np.all(np.isinf(df)) else stdtr(df, -np.abs(statistic)))
 
 
 def percentile_interval(draws: Array, level: float) -> tuple[float, float]:

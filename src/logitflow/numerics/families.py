@@ -23,6 +23,7 @@ class Family:
     canonical_link: ClassVar[str]
     has_dispersion: ClassVar[bool] = False
     is_binary: ClassVar[bool] = False
+    means: ClassVar[tuple[float, float]] = (0, np.inf)  # those that it allows
 
     @property
     def is_canonical(self) -> bool:
@@ -79,6 +80,18 @@ class Family:
             expected - score * (self.link.bend(eta) - self._log_variance_slope(eta)),
         )
 
+    def mean_limits(self, eta: Array, margin: Array) -> tuple[Array, Array]:
+        """The allowed means within `margin` of each linear predictor."""
+        with np.errstate(divide="ignore"):
+            mean = self.link.mean(eta)
+            ends = np.array([self.link.mean(eta - margin), self.link.mean(eta + margin)])
+        if self.link.name == "inverse":  # past its pole at 0, the mean would change sign
+            ends = np.where(ends * mean < 0, np.copysign(np.inf, mean), ends)
+        least, most = self.means
+        possible = (least <= mean) & (mean <= most)  # an extrapolation may not be
+        ends = np.where(possible, np.clip(ends, least, most), ends)
+        return ends.min(axis=0), ends.max(axis=0)
+
     def _log_variance_slope(self, eta: Array) -> Array:
         """With respect to the linear predictor."""
         raise NotImplementedError
@@ -88,6 +101,7 @@ class Binomial(Family):
     name = "binomial"
     canonical_link = "logit"
     is_binary = True
+    means = (0, 1)
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -98,9 +112,6 @@ class Binomial(Family):
 
     def deviance(self, y: Array, eta: Array) -> Array:
         return -2 * self.link.log_probability(y, eta)
-
-    def log_lik(self, y: Array, weights: Array, deviance: float) -> float:
-        return -deviance / 2
 
     def start(self, y: Array) -> Array:
         return (y + 0.5) / 2
@@ -152,6 +163,7 @@ class Poisson(Family):
 class Gaussian(Family):
     name = "gaussian"
     canonical_link = "identity"
+    means = (-np.inf, np.inf)
     has_dispersion = True
 
     @property

@@ -177,6 +177,7 @@ class Inverse(Link):
         return -2 / eta
 
 
+LOGIT = Logit()
 LINKS: dict[str, Link] = {
-    link.name: link for link in (Logit(), Probit(), Cloglog(), Log(), Identity(), Inverse())
+    link.name: link for link in (LOGIT, Probit(), Cloglog(), Log(), Identity(), Inverse())
 }

@@ -14,14 +14,14 @@ MOST_POINTS = 10_000
 
 
 @dataclass(frozen=True)
-class Scores:
+class ClassScores:
     """One class's scores, ascending."""
 
     values: Array
     weights: Array | None
 
     @classmethod
-    def of(cls, members: Array, scores: Array, weights: Array | None) -> "Scores":
+    def of(cls, members: Array, scores: Array, weights: Array | None) -> "ClassScores":
         if weights is None or weights.dtype == bool:  # values sort faster than indices
             values = np.compress(members if weights is None else members & weights, scores)
             values.sort()
@@ -58,13 +58,15 @@ class Scores:
 
 @dataclass(frozen=True)
 class Ranking:
-    events: Scores
-    others: Scores
+    events: ClassScores
+    others: ClassScores
 
     @classmethod
     def of(cls, y: Array, scores: Array, weights: Array | None = None) -> "Ranking":
         event = y == 1
-        sides = spread(lambda members: Scores.of(members, scores, weights), [event, ~event], len(y))
+        sides = spread(
+            lambda members: ClassScores.of(members, scores, weights), [event, ~event], len(y)
+        )
         return cls(*sides)
 
     @property
@@ -80,7 +82,7 @@ class Ranking:
     def delong(self) -> tuple[float, float]:
         """The AUC and its variance, with weights as counts."""
 
-        def moments(pair: tuple[Scores, Scores]) -> tuple[float, float]:
+        def moments(pair: tuple[ClassScores, ClassScores]) -> tuple[float, float]:
             own, other = pair
             placements = other.placement(own.values)
             mean = own.mean(placements)

@@ -13,13 +13,13 @@ class Survey:
     strata: Array  # each row's
     sizes: Array  # each stratum's clusters, counting those without an analysed row
     clusters: Array | None = None  # each row's, numbered from 0; None if rows are the clusters
-    copies: Array | None = None  # rows stand for this many clusters each (frequency weights)
+    frequencies: Array | None = None  # rows stand for this many clusters each (frequency weights)
 
     @property
     def analysed_clusters(self) -> int:
         if self.clusters is not None:
             return int(self.clusters.max()) + 1
-        return len(self.strata) if self.copies is None else int(self.copies.sum())
+        return len(self.strata) if self.frequencies is None else int(self.frequencies.sum())
 
     @property
     def analysed_strata(self) -> int:
@@ -41,7 +41,7 @@ class Survey:
         """The design's variance of the total Σ scoreᵢ xᵢ: the sandwich's filling."""
         inflation = self.sizes / np.maximum(self.sizes - 1, 1)
         if self.clusters is None:
-            squares = scores**2 if self.copies is None else scores**2 / self.copies
+            squares = scores**2 if self.frequencies is None else scores**2 / self.frequencies
             raw = x.gram(inflation[self.strata] * squares)
         else:
             raw = cluster_gram(x, scores * np.sqrt(inflation)[self.strata], self.clusters)
@@ -52,9 +52,9 @@ class Survey:
         return raw - (by_stratum.T * inflation / np.maximum(self.sizes, 1)) @ by_stratum
 
 
-def independent_rows(rows: int, copies: Array | None = None) -> Survey:
-    total = rows if copies is None else int(copies.sum())
-    return Survey(np.zeros(rows, np.int8), np.array([total]), copies=copies)
+def independent_rows(rows: int, frequencies: Array | None = None) -> Survey:
+    total = rows if frequencies is None else int(frequencies.sum())
+    return Survey(np.zeros(rows, np.int8), np.array([total]), frequencies=frequencies)
 
 
 def cluster_gram(x: Matrix, scores: Array, clusters: Array) -> Array:

@@ -1,1 +1,15 @@
-"""Kinds of outcome."""
+"""The kinds of outcome. Each owns its coding, its folds' strata and its losses."""
+
+from logitflow.outcomes.binary import Binary
+from logitflow.outcomes.continuous import Continuous, Positive
+from logitflow.outcomes.count import Count
+from logitflow.outcomes.outcome import Outcome
+from logitflow.outcomes.trials import Trials
+
+KINDS: dict[str, type[Outcome]] = {
+    "binary": Binary,
+    "trials": Trials,
+    "count": Count,
+    "continuous": Continuous,
+    "positive": Positive,
+}

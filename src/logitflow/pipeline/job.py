@@ -18,8 +18,7 @@ from logitflow.results.tables import write_csv
 
 if TYPE_CHECKING:
     from logitflow.data.sample import Sample
-    from logitflow.inference.fitting import Fitted
-    from logitflow.models.model import Model
+    from logitflow.models.model import Fitted, Model
     from logitflow.validation.refitting import Arrays
 
 REFUSALS = "refusals"  # a folder beside the provenance
@@ -147,7 +146,7 @@ class Job:
         return read_sample(self.input.sample, predictors)
 
     def model(self) -> "Fitted":
-        from logitflow.inference.fitting import Fitted
+        from logitflow.models.model import Fitted
         from logitflow.models.model_file import read_model
 
         model = read_model(self.input.model)
@@ -159,7 +158,7 @@ class Job:
         return dict(zip(self["models"], map(read_model, self.input.models), strict=True))
 
     def models(self) -> dict[str, "Fitted"]:
-        from logitflow.inference.fitting import Fitted
+        from logitflow.models.model import Fitted
 
         sample = self.sample()
         return {name: Fitted.on(model, sample) for name, model in self.saved_models().items()}

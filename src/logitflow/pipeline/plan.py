@@ -7,7 +7,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from logitflow.catalogue import outcome_kind
+from logitflow.catalogue import FAMILIES, outcome_kind
 from logitflow.config.loader import load_study
 from logitflow.config.schema import Study, file_stem
 from logitflow.errors import Refusal
@@ -106,6 +106,9 @@ class Plan:
             models=tuple(with_terms),
             has_grid=bool(study.likelihood_grid),
             has_rows_to_score=bool(study.predict),
+            has_variance_parameters=any(
+                FAMILIES[family].variance_parameters for family in study.families.values()
+            ),
         )
 
     def table_paths(self, job: str | None = None) -> dict[str, str]:

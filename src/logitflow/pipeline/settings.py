@@ -13,7 +13,7 @@ _DATA = (
     *("syntax", "numerics", "columns", "formula", "outcomes", "data"),
 )
 _FIT = (*_DATA, "solver", "models", "inference")
-_ANALYSIS = (*_FIT, "validation", "results", "pipeline/stages.py")
+_ANALYSIS = (*_FIT, "validation", "results", "pipeline/stages.py", "pipeline/outline.py")
 _PRESENTATION = ("catalogue.py", "results", "checks", "presentation")
 _CODE = {
     "clean": _DATA,
@@ -64,7 +64,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         case "describe":
             return {"formulas": list(study.formulas.values())}
         case "fit":
-            spec = study.models[model or ""].model_dump()
+            spec = study.models[model or ""].model_dump() | {"family": study.families[model or ""]}
             return {
                 "spec": spec | {"robust": inference.covariance == "robust"},
                 "level": inference.level,

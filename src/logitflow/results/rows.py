@@ -45,7 +45,7 @@ class Parked:
         return read
 
 
-def scored(models: Mapping[str, Model], path: str, level: float) -> Columns:
+def score_file(models: Mapping[str, Model], path: str, level: float) -> Columns:
     """The file's own columns, as typed, and then each model's prediction and interval."""
     recipe = next(iter(models.values())).recipe
     needed = {name for model in models.values() for name in model.design.formula.columns}

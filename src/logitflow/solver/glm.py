@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logitflow.errors import Refusal
 from logitflow.numerics.arrays import Array, evenly, pilot_rows
 from logitflow.numerics.basis import Basis, find_basis, null_space
 from logitflow.numerics.matrix import Matrix
 from logitflow.solver.boundary import constrained_maximum, on_boundary
 from logitflow.solver.firth import FirthSteps
+from logitflow.solver.maximum import Maximum, NotConverged, limit_along
 from logitflow.solver.newton import Solution, first_guess, maximise
 from logitflow.solver.problem import Problem
 from logitflow.solver.separation import (
@@ -27,31 +27,8 @@ _PILOT_ROWS = 65_536
 _BATCH_VALUES = 2**18
 
 
-class NotConverged(Refusal):
-    pass
-
-
 @dataclass(frozen=True)
-class Fit:
-    estimate: Array  # as reported: NaN if aliased; ±inf or NaN if separated
-    beta: Array  # always finite: with `direction`, it gives the linear predictor
-    direction: Array  # zero unless the fit is separated
-    root: Array  # R such that RR' is the inverse information
-    aliased: Array
-    deviance: float
-    iterations: int
-
-    @property
-    def rank(self) -> int:
-        return int((~self.aliased).sum())
-
-    @property
-    def separated(self) -> Array:
-        return ~np.isfinite(self.estimate) & ~self.aliased
-
-
-@dataclass(frozen=True)
-class Refits:
+class Maxima:
     """One row per weight vector. A refit that did not converge is NaN throughout."""
 
     # Under separation, the limit along `direction`. NaN for what a lost level leaves meaningless.
@@ -62,7 +39,7 @@ class Refits:
 
 
 @dataclass(frozen=True)
-class _Maximum:
+class _Reduced:
     """Separated rows are fitted exactly, so the other rows alone decide what stays finite."""
 
     separation: Separation | None
@@ -88,18 +65,15 @@ class _Maximum:
         return np.where(free.any(axis=0), limits, np.where(kept, self.beta, np.nan))
 
 
-def linear_predictor(x: Matrix, offset: Array | None, fit: Fit | Refits) -> Array:
+def linear_predictor(x: Matrix, offset: Array | None, fit: Maximum | Maxima) -> Array:
     """Infinite for the rows that a separated fit calls certain."""
     eta = x.times(fit.beta)
     if offset is not None:
         eta += offset
-    if fit.direction.any():
-        margin = x.times(fit.direction)
-        eta = np.where(np.abs(margin) > 1e-4, np.copysign(np.inf, margin), eta)
-    return eta
+    return limit_along(eta, x.times(fit.direction)) if fit.direction.any() else eta
 
 
-def fit(problem: Problem, start: Array | None = None) -> Fit:
+def fit(problem: Problem, start: Array | None = None) -> Maximum:
     basis = find_basis(problem.x, problem.weights > 0)
     found = _maximum(problem, basis, start)
     beta = found.beta
@@ -109,7 +83,7 @@ def fit(problem: Problem, start: Array | None = None) -> Fit:
         estimate = found.estimate(basis.kept, free)
         estimate[free.any(axis=0) & ~fixed_signs(problem, found.separation, free)] = np.nan
     assert found.solution.inverse
-    return Fit(
+    return Maximum(
         estimate=estimate,
         beta=beta,
         direction=found.direction,
@@ -135,7 +109,7 @@ def least_deviance(problem: Problem) -> float:
     return found.deviance if found else np.inf
 
 
-def refit(problem: Problem, full: Fit, weights: Array) -> Refits:
+def refit(problem: Problem, full: Maximum, weights: Array) -> Maxima:
     """Fit the problem under each row of `weights`, starting from its `full` fit."""
     beta = np.full((len(weights), problem.x.width), np.nan)
     if not full.direction.any():
@@ -157,10 +131,10 @@ def refit(problem: Problem, full: Fit, weights: Array) -> Refits:
         limit = found.estimate(basis.kept, found.free_directions(basis.kept))
         estimate[member, kept] = np.where(null_space(x, used, basis).any(axis=0), np.nan, limit)
         lost[member] = not basis.kept.all()
-    return Refits(estimate, beta, direction, lost)
+    return Maxima(estimate, beta, direction, lost)
 
 
-def _regular_refits(problem: Problem, full: Fit, weights: Array) -> Array:
+def _regular_refits(problem: Problem, full: Maximum, weights: Array) -> Array:
     """In batches. NaN for the members that need a fit's checks."""
     basis = find_basis(problem.x, problem.weights > 0)
     working, start = replace(problem, x=basis.matrix), basis.express(full.beta)
@@ -176,7 +150,7 @@ def _regular_refits(problem: Problem, full: Fit, weights: Array) -> Array:
     return beta
 
 
-def _maximum(problem: Problem, basis: Basis, start: Array | None = None) -> _Maximum:
+def _maximum(problem: Problem, basis: Basis, start: Array | None = None) -> _Reduced:
     """Set separated rows aside until the others have a maximum."""
     rest, separation, iterations = problem, None, 0
     while True:
@@ -185,7 +159,7 @@ def _maximum(problem: Problem, basis: Basis, start: Array | None = None) -> _Max
             solution, found = _solve_or_separate(rest, basis, start)
             iterations = iterations or int(solution.iterations[0])
             if found is None:
-                return _Maximum(separation, rest, basis, solution, iterations)
+                return _Reduced(separation, rest, basis, solution, iterations)
         separation = separation.then(found, problem) if separation else found
         rest, start = replace(problem, weights=np.where(separation.rows, 0, problem.weights)), None
         basis = find_basis(rest.x, rest.weights > 0)

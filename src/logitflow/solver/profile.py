@@ -2,25 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import sqrt
 
 import numpy as np
 
 from logitflow.numerics.arrays import Array
-from logitflow.numerics.basis import Basis, column_scale, find_basis
+from logitflow.numerics.basis import Basis, find_basis
 from logitflow.numerics.cholesky import Inverse
 from logitflow.solver import glm
+from logitflow.solver.maximum import Maximum
 from logitflow.solver.problem import Problem
 from logitflow.solver.steps import chord_steps, deviance_at, evaluate, step_scale
-
-_STEPS = 60
-_FURTHEST_START = 1000  # on the linear predictor
 
 
 @dataclass(frozen=True)
 class Profile:
     problem: Problem
-    full: glm.Fit
+    full: Maximum
 
     def deviance(self, held: Array, value: float = 0) -> float:
         """With the coefficients in the mask `held` at `value`, and the others refitted."""
@@ -82,36 +79,3 @@ class Profile:
         """Each coefficient as a combination of the basis's."""
         basis = self._working[0]
         return basis.restore(np.eye(basis.rank)).T.copy()
-
-    @cached_property
-    def _scale(self) -> Array:
-        return column_scale(self.problem.x)
-
-    def limit(self, index: int, rise: float, side: int) -> float:
-        """The value, on that `side` of the estimate, at which the deviance has risen by `rise`."""
-        held, estimate = np.arange(self.problem.x.width) == index, self.full.beta[index]
-        target = np.sqrt(rise)
-        inside, outside, last, last_root = 0.0, np.inf, 0.0, 0.0
-        distance = target * float(np.linalg.norm(self.full.root[index]))
-        if self.problem.family.link.logarithmic:  # a flat top gives an error of any size
-            distance = min(distance, _FURTHEST_START / self._scale[index])
-        # The root of the rise is nearly linear in the distance, so secants converge quickly.
-        for _ in range(_STEPS if distance else 0):
-            deviance = self.deviance(held, estimate + side * distance)
-            root = sqrt(max(deviance - self.full.deviance, 0))
-            inside, outside = (distance, outside) if root < target else (inside, distance)
-            slope = (root - last_root) / (distance - last)
-            proposal = distance + (target - root) / slope if 0 < slope < np.inf else np.inf
-            if outside - inside < 1e-10 * distance:  # the link's range ends here
-                break
-            settled = abs(proposal - distance) * abs(proposal - last) < 1e-9 * distance**2
-            if settled and abs(root - target) < 1e-3 * target:
-                return float(estimate + side * proposal)
-            if np.isinf(outside):
-                proposal = min(proposal, 4 * distance)
-            elif root > 10 * target or not inside < proposal < outside:
-                proposal = (inside + outside) / 2
-            last, last_root, distance = distance, root, proposal
-        return (
-            side * np.inf if distance and np.isinf(outside) else float(estimate + side * distance)
-        )

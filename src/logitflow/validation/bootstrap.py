@@ -5,21 +5,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from logitflow.data.sample import Sample
-from logitflow.inference.fitting import Fitted
+from logitflow.models.model import Fitted
+from logitflow.models.patterns import Patterns
+from logitflow.models.recalibration import calibration_slopes
+from logitflow.models.records import Refits
 from logitflow.numerics.arrays import Array
+from logitflow.numerics.roc import Ranking
 from logitflow.numerics.survey import Survey
-from logitflow.solver import glm
-from logitflow.validation import calibration as prediction
+from logitflow.outcomes.binary import risk
 from logitflow.validation.draws import Bootstrap
 from logitflow.validation.refitting import (
     Arrays,
     Shard,
-    aucs,
     join,
     known_mean,
     metrics_of,
-    mishaps,
-    refit_predictors,
+    refit_flags,
     with_progress,
 )
 
@@ -36,17 +37,16 @@ def bootstrap_estimates(
 def bootstrap(
     fitted: Fitted, replicates: int, seed: int, shard: Shard, label: str | None = None
 ) -> Arrays:
-    """Per replicate: `estimate`, `mishaps`, and as `metric_*` how much it flatters itself."""
-    results = []
+    """Per replicate: `estimate`, `flags`, and as `metric_*` how much it flatters itself."""
+    data, results = fitted.data, []
     for weights, refits in _replicates(fitted, replicates, seed, shard, label):
-        eta = refit_predictors(fitted, refits)
-        own, original = (_metrics(fitted, eta, each) for each in (weights, fitted.problem.weights))
+        forecasts = refits.forecasts()
+        own, original = (_metrics(data, forecasts, each) for each in (weights, data.weights))
         optimism = {f"metric_{name}": own[name] - original[name] for name in own}
-        if fitted.model.family.name == "binomial" and fitted.model.has_predictors:
-            optimism["metric_calibration_slope"] = _slope_optimism(fitted, refits, eta, weights)
-        results.append(
-            {"estimate": refits.estimate, "mishaps": mishaps(fitted, refits, weights), **optimism}
-        )
+        if data.sample.outcome.has_two_classes and fitted.model.has_predictors:
+            optimism["metric_calibration_slope"] = _slope_optimism(data, refits, forecasts, weights)
+        flags = refit_flags(data, refits, weights)
+        results.append({"estimate": refits.estimate, "flags": flags, **optimism})
     return join(results)
 
 
@@ -56,51 +56,55 @@ def mean_optimism(results: Arrays) -> dict[str, float]:
 
 def _replicates(
     fitted: Fitted, replicates: int, seed: int, shard: Shard, label: str | None
-) -> Iterator[tuple[Array, glm.Refits]]:
-    """Batches of cell weights, with their refits. Models with one scheme get the same draws."""
-    cells, units = fitted.cells, fitted.cells.sample.units
-    scheme = _scheme(cells.sample, fitted.model.is_robust or bool(fitted.model.overdispersed))
-    size = int(np.clip(_BATCH_VALUES // len(units.y), 1, _LARGEST_BATCH))
+) -> Iterator[tuple[Array, Refits]]:
+    """Batches of the patterns' weights, with their refits. Models with one scheme get the same."""
+    sample, rows = fitted.sample, fitted.sample.expanded
+    scheme = _scheme(sample, fitted.model.is_robust or bool(fitted.model.overdispersed))
+    size = int(np.clip(_BATCH_VALUES // len(rows.y), 1, _LARGEST_BATCH))
     for start in with_progress(shard.of(range(0, replicates, size)), label):
         times = scheme.draw(min(size, replicates - start), seed, start // size)
-        if times.shape[1] < len(units.y):
-            times = units.of_rows(times)
-        weights = cells.collapse(times if cells.sample.is_plain else times * units.weights)
-        yield weights, glm.refit(fitted.problem, fitted.model.fit, weights)
+        if times.shape[1] < len(rows.y):
+            times = rows.of_rows(times)
+        weights = fitted.data.collapse(times if sample.is_plain else times * rows.weights)
+        yield weights, fitted.refit(weights)
 
 
 def _scheme(sample: Sample, robust: bool) -> Bootstrap:
     """Robust errors take a row of counts for one observation, and so does their bootstrap."""
-    units, survey = sample.units, sample.survey
-    if sample.trials is not None and not robust:
-        assert units.counts is not None  # draw the individuals behind the rows
-        strata = units.of_rows(survey.strata)
-        survey = Survey(strata, np.bincount(strata, units.counts).astype(int), copies=units.counts)
+    rows, survey = sample.expanded, sample.survey
+    if sample.trials is not None and not robust:  # draw the individuals behind the rows
+        strata = rows.of_rows(survey.strata)
+        sizes = np.bincount(strata, rows.individuals).astype(int)
+        survey = Survey(strata, sizes, frequencies=rows.individuals)
     return Bootstrap(survey, rao_wu=robust)
 
 
-def _metrics(fitted: Fitted, eta: Array, weights: Array) -> dict[str, Array]:
-    family, y = fitted.model.family, fitted.problem.y
-    metrics = prediction.losses(family, y, eta, weights)
-    if family.name == "binomial":
-        return {"auc": aucs(y, prediction.risk(family, eta), weights), **metrics}
-    return metrics
+def _metrics(data: Patterns, forecasts: Array, weights: Array) -> dict[str, Array]:
+    outcome = data.sample.outcome
+    losses = outcome.losses(data.y, forecasts, weights)
+    if not outcome.has_two_classes:
+        return losses
+    return {"auc": _aucs(data.y, risk(forecasts), weights), **losses}
 
 
-def _slope_optimism(fitted: Fitted, refits: glm.Refits, eta: Array, weights: Array) -> Array:
-    """A separated replicate has no finite slope on its own rows, so it is left out."""
-    model, problem = fitted.model, fitted.problem
-    usable = ~np.isnan(eta).any(axis=1) & ~refits.direction.any(axis=1)
-    logits = prediction.log_odds(model.family, eta[usable])
-    # The logit's score equations make a replicate's slope on its own rows exactly 1.
-    exact = (
-        model.family.link.name == "logit"
-        and problem.x.intercept
-        and problem.offset is None
-        and not problem.firth
+def _aucs(y: Array, scores: Array, weights: Array) -> Array:
+    """One per row of `scores`; NaN where a class is absent or the refit failed."""
+    weights = np.broadcast_to(weights, scores.shape)
+    if not np.ptp(scores, axis=1).any() and (weights @ y).all() and (weights @ (1 - y)).all():
+        return np.full(len(scores), 0.5)  # a null model's scores all tie
+    return np.array(
+        [
+            np.nan if np.isnan(score[0]) else Ranking.of(y, score, weight).auc
+            for score, weight in zip(scores, weights, strict=True)
+        ]
     )
-    own = 1 if exact else prediction.calibration_slopes(problem.y, logits, weights[usable])
-    optimism = np.full(len(eta), np.nan)
+
+
+def _slope_optimism(data: Patterns, refits: Refits, logits: Array, weights: Array) -> Array:
+    """A separated replicate has no finite slope on its own rows, so it is left out."""
+    usable = ~refits.failed & ~refits.separated
+    own = 1 if refits.calibrated else calibration_slopes(data.y, logits[usable], weights[usable])
+    optimism = np.full(len(logits), np.nan)
     with np.errstate(invalid="ignore"):
-        optimism[usable] = own - prediction.calibration_slopes(problem.y, logits, problem.weights)
+        optimism[usable] = own - calibration_slopes(data.y, logits[usable], data.weights)
     return np.where(np.isfinite(optimism), optimism, np.nan)

@@ -70,3 +70,12 @@ def roc_columns(ranking: Ranking) -> dict[str, Array]:
         "specificity": tn / ranking.others.total,
         "sensitivity": tp / ranking.events.total,
     }
+
+
+def net_benefit(ranking: Ranking, thresholds: Array) -> dict[str, Array]:
+    """Of acting on the model's positives, and on everyone. Acting on no one has 0."""
+    tp, fp, _, _ = ranking.confusion(thresholds)
+    events, others = ranking.events.total, ranking.others.total
+    odds = thresholds / (1 - thresholds)
+    total = events + others
+    return {"net_benefit": (tp - fp * odds) / total, "treat_all": (events - others * odds) / total}

@@ -6,12 +6,11 @@ from math import sqrt
 
 import numpy as np
 
-from logitflow.inference.fitting import Fitted
+from logitflow.models.model import Fitted
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.roc import Ranking
+from logitflow.outcomes.binary import risk
 from logitflow.results.tables import Table
-from logitflow.solver import glm
-from logitflow.validation import calibration as prediction
 from logitflow.validation.classification import Rules, confusion_row, confusions
 from logitflow.validation.folds import Folds
 from logitflow.validation.refitting import (
@@ -20,44 +19,42 @@ from logitflow.validation.refitting import (
     join,
     known_mean,
     metrics_of,
-    mishaps,
-    refit_predictors,
+    refit_flags,
     with_progress,
 )
 
-_POOLED_SCORES = 2_000_000  # repeats past this many scores add nothing to a pooled curve
+_POOLED_FORECASTS = 2_000_000  # repeats past this many add nothing to a pooled curve
 _BATCH_VALUES, _LARGEST_BATCH = 2**18, 100
 
 
 def cross_validate(
     fitted: Fitted, folds: Folds, rules: Rules, shard: Shard, label: str | None = None
 ) -> Arrays:
-    """Arrays that concatenate over folds and shards: `metric_*`, `fold_*` and `mishaps` per fold,
-    `rule_*` per fold and rule, and `held_*` per out-of-fold score."""
-    cells, weights = fitted.cells, fitted.cells.sample.units.weights
+    """Arrays that concatenate over folds and shards: `metric_*`, `fold_*` and `flags` per fold,
+    `rule_*` per fold and rule, and `held_*` per out-of-fold forecast."""
+    data, weights = fitted.data, fitted.sample.expanded.weights
     tasks = list(product(range(folds.repeats_for(fitted.model)), range(folds.count)))
     size = int(np.clip(_BATCH_VALUES // len(weights), 1, _LARGEST_BATCH))
     batches = shard.of([tasks[at : at + size] for at in range(0, len(tasks), size)])
     shares = _held_shares(folds, [task for batch in batches for task in batch])
-    pooled_repeats = max(_POOLED_SCORES // len(cells.sample), 1)
+    pooled_repeats = max(_POOLED_FORECASTS // len(data.sample), 1)
     results = []
     for batch in with_progress(batches, label):
         share = np.array([next(shares) for _ in batch])
-        held, training = cells.collapse(weights * share), cells.collapse(weights * (1 - share))
-        refits = glm.refit(fitted.problem, fitted.model.fit, training)
-        results.append({"mishaps": mishaps(fitted, refits, held)})
-        each = zip(batch, refit_predictors(fitted, refits), held, training, strict=True)
-        for (repeat, fold), eta, own, others in each:
-            rows = np.flatnonzero(own) if not np.isnan(eta).any() else np.zeros(0, np.intp)
-            scores = _score_fold(fitted, eta, rows, own[rows], others, rules)
+        held, training = data.collapse(weights * share), data.collapse(weights * (1 - share))
+        refits = fitted.refit(training)
+        results.append({"flags": refit_flags(data, refits, held)})
+        each = zip(batch, refits.forecasts(), refits.failed, held, training, strict=True)
+        for (repeat, fold), forecast, failed, own, others in each:
+            rows = np.zeros(0, np.intp) if failed else np.flatnonzero(own)
             kept = rows if repeat < pooled_repeats else rows[:0]
             results.append(
                 {
-                    **scores,
+                    **_judge_fold(fitted, forecast, rows, own[rows], others, rules),
                     "fold_repeat": np.array([repeat]),
                     "held_fold": np.full(len(kept), repeat * folds.count + fold, np.int32),
-                    "held_cell": kept.astype(np.int32),
-                    "held_eta": eta[kept],
+                    "held_pattern": kept.astype(np.int32),
+                    "held_forecast": forecast[kept],
                     "held_weight": own[kept],
                 }
             )
@@ -94,16 +91,16 @@ def summed_classification(results: Mapping[str, Array]) -> Table:
 
 def out_of_fold(fitted: Fitted, folds: Folds, results: Mapping[str, Array]) -> Array:
     """Each row's prediction by the refit without its fold, in the first repeat."""
-    predicted = np.full(len(fitted.cells.sample), np.nan)
+    data, predicted = fitted.data, np.full(len(fitted.sample), np.nan)
     if folds.splits_rows or "held_fold" not in results:
         return predicted
-    assigned, cell_of_row = folds.of_rows(0), fitted.cells.to_rows(np.arange(fitted.problem.x.rows))
+    assigned, pattern_of_row = folds.of_rows(0), data.to_rows(np.arange(len(data)))
     for fold in range(folds.count):
         held, rows = results["held_fold"] == fold, assigned == fold
-        by_cell = np.full(fitted.problem.x.rows, np.nan)
-        by_cell[results["held_cell"][held]] = results["held_eta"][held]
-        predicted[rows] = by_cell[cell_of_row[rows]]
-    return fitted.model.family.link.mean(predicted)
+        by_pattern = np.full(len(data), np.nan)
+        by_pattern[results["held_pattern"][held]] = results["held_forecast"][held]
+        predicted[rows] = by_pattern[pattern_of_row[rows]]
+    return data.sample.outcome.mean(predicted)
 
 
 def _held_shares(folds: Folds, tasks: Sequence[tuple[int, int]]) -> Iterator[Array]:
@@ -112,19 +109,18 @@ def _held_shares(folds: Folds, tasks: Sequence[tuple[int, int]]) -> Iterator[Arr
         yield from (share for fold, share in enumerate(folds.held_out(repeat)) if fold in wanted)
 
 
-def _score_fold(
-    fitted: Fitted, eta: Array, rows: Array, held: Array, training: Array, rules: Rules
+def _judge_fold(
+    fitted: Fitted, forecast: Array, rows: Array, held: Array, training: Array, rules: Rules
 ) -> Arrays:
-    """`held` weighs the fold's `rows` of the cells; `eta` and `training` cover them all."""
-    cells, problem, family = fitted.cells, fitted.problem, fitted.model.family
-    y = problem.y[rows]
-    metrics = prediction.losses(family, y, eta[rows], held)
+    """`held` weighs the fold's `rows` of the patterns; `forecast` and `training` cover them all."""
+    data, outcome = fitted.data, fitted.sample.outcome
+    metrics = outcome.losses(data.y[rows], forecast[rows], held)
     result = {"fold_weight": held.sum(keepdims=True)}
-    if family.name == "binomial":
-        scores, weighted = prediction.risk(family, eta), cells.ranking_weights is not None
-        ranking = Ranking.of(y, scores[rows], held if weighted else None)
+    if outcome.has_two_classes:
+        risks = risk(forecast)
+        ranking = Ranking.of(data.y[rows], risks[rows], None if data.is_unweighted else held)
         metrics = {"auc": np.array(ranking.auc), **metrics}
-        seen = Ranking.of(problem.y, scores, training if weighted else training > 0)
+        seen = Ranking.of(data.y, risks, training > 0 if data.is_unweighted else training)
         chosen = rules.choose(seen if fitted.model.has_predictors else None)
         result |= {
             "fold_pairs": np.array([ranking.events.total * ranking.others.total], float),

@@ -1,4 +1,4 @@
-"""Folds and bootstrap replicates, as how many of each unit's individuals they hold."""
+"""Folds and bootstrap replicates, as how many of each row's individuals they hold."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -57,14 +57,16 @@ class Bootstrap:
         random = np.random.default_rng([seed, _BOOTSTRAP_STREAM, batch])
         survey, strata = self.survey, self.survey.cluster_strata
         draws = np.maximum(survey.sizes - self.rao_wu, 0)
-        if survey.copies is None:
+        if survey.frequencies is None:
             times = self._draw_single(random, replicates, strata, draws)
         else:
             times = np.zeros((replicates, len(strata)))
             for stratum in np.unique(strata):
-                copies = survey.copies[members := strata == stratum]
-                drawn = random.multinomial(draws[stratum], copies / copies.sum(), replicates)
-                times[:, members] = drawn / np.maximum(copies, 1)
+                frequencies = survey.frequencies[members := strata == stratum]
+                drawn = random.multinomial(
+                    draws[stratum], frequencies / frequencies.sum(), replicates
+                )
+                times[:, members] = drawn / np.maximum(frequencies, 1)
         if self.rao_wu:
             times = times * (survey.sizes / np.maximum(draws, 1))[strata]
         return times if survey.clusters is None else times[:, survey.clusters]

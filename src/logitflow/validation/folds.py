@@ -35,11 +35,9 @@ class Folds:
         """As many as asked, but no more than there are clusters or cases of the rarer class."""
         if self._given is not None:
             return len(self._given.levels)
-        units, clusters = self.sample.units, self._clusters
-        counts = np.ones(len(units.y)) if units.counts is None else units.counts
-        most = counts.sum() if clusters is None else clusters.max() + 1
-        if self.sample.roles.family == "binomial":
-            most = min(most, counts @ units.y, counts @ (1 - units.y))
+        rows, clusters = self.sample.expanded, self._clusters
+        most = rows.individuals.sum() if clusters is None else clusters.max() + 1
+        most = min([most, *self._class_sizes])
         return min(self.asked, int(most)) if most > 1 else 0
 
     def repeats_for(self, model: Model) -> int:
@@ -54,11 +52,10 @@ class Folds:
     @cached_property
     def _steady_repeats(self) -> int:
         """Enough that the AUC's second decimal does not depend on the seed."""
-        if self.sample.roles.family != "binomial" or self._given is not None or not self.count:
+        if not self._class_sizes or self._given is not None or not self.count:
             return 1
-        units, clusters = self.sample.units, self._clusters
-        counts = np.ones(len(units.y)) if units.counts is None else units.counts
-        size = (counts @ units.y) * (counts @ (1 - units.y)) / counts.sum()
+        rarest, clusters = min(self._class_sizes), self._clusters
+        size = rarest * (1 - rarest / sum(self._class_sizes))
         if clusters is not None:
             if clusters.max() + 1 == self.count:  # each is a fold, whatever the seed
                 return 1
@@ -69,16 +66,20 @@ class Folds:
     def splits_rows(self) -> bool:
         """Whether a row's individuals go to different folds."""
         return (
-            self._given is None and self._clusters is None and self.sample.units.counts is not None
+            self._given is None
+            and self._clusters is None
+            and self.sample.expanded.counts is not None
         )
 
     def of_rows(self, repeat: int) -> Array:
         """Each row's fold, from 0. Not for folds that split rows."""
         if self._given is not None:
             return self._given.codes
-        clusters = self.sample.units.of_rows(self._clusters) if self._clusters is not None else None
-        classes = self._classes if self.sample.trials is None else self._event_shares
-        return deal_folds(classes, clusters, self.count, self.seed, repeat)[: len(self.sample)]
+        clusters = (
+            self.sample.expanded.of_rows(self._clusters) if self._clusters is not None else None
+        )
+        strata = self._strata if self.sample.trials is None else self._event_shares
+        return deal_folds(strata, clusters, self.count, self.seed, repeat)[: len(self.sample)]
 
     def labels(self, repeat: int) -> Column:
         if self.sample.roles.fold:
@@ -88,13 +89,13 @@ class Folds:
         return self.of_rows(repeat) + 1
 
     def held_out(self, repeat: int) -> Iterator[Array]:
-        """Per fold, the share of each unit that is held out."""
-        units = self.sample.units
-        if self.splits_rows and units.counts is not None:
-            for held in split_counts(self._classes, units.counts, self.count, self.seed, repeat):
-                yield held / np.maximum(units.counts, 1)
+        """Per fold, the share of each expanded row that is held out."""
+        rows = self.sample.expanded
+        if self.splits_rows and rows.counts is not None:
+            for held in split_counts(self._strata, rows.counts, self.count, self.seed, repeat):
+                yield held / np.maximum(rows.counts, 1)
         else:
-            assigned = units.of_rows(self.of_rows(repeat))
+            assigned = rows.of_rows(self.of_rows(repeat))
             yield from (assigned == fold for fold in range(self.count))
 
     @property
@@ -102,14 +103,17 @@ class Folds:
         return self.sample.survey.clusters if self.sample.roles.cluster else None
 
     @cached_property
-    def _classes(self) -> Array:
+    def _strata(self) -> Array:
         """What the folds are stratified by."""
-        y = self.sample.units.y
-        return y == 1 if self.sample.roles.family == "binomial" else y > np.median(y)
+        return self.sample.outcome.fold_strata(self.sample.expanded.y)
+
+    @cached_property
+    def _class_sizes(self) -> list[float]:
+        return self.sample.outcome.class_sizes(self.sample.expanded)
 
     @property
     def _event_shares(self) -> Array:
-        return self.sample.units.of_rows(self.sample.y / self.sample.trials)
+        return self.sample.expanded.of_rows(self.sample.y / self.sample.trials)
 
     @cached_property
     def _given(self) -> Categories | None:

@@ -1,59 +1,51 @@
-"""How well one set of scores predicts: AUC, losses and calibration."""
+"""How well one set of forecasts predicts: AUC, losses and calibration."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from logitflow.data.sample import Sample
 from logitflow.inference.covariance import robust_covariance, takes_jackknife
-from logitflow.inference.fitting import Fitted
-from logitflow.inference.hypotheses import embedding
+from logitflow.inference.estimates import Estimates
 from logitflow.inference.jackknife import auc_jackknife
-from logitflow.models.patterns import Cells
-from logitflow.numerics.arrays import Array, quantile_bins
-from logitflow.numerics.distributions import critical_value, wald
-from logitflow.numerics.families import Family
+from logitflow.models import recalibration
+from logitflow.models.model import Fitted
+from logitflow.models.nesting import embedding
+from logitflow.models.patterns import Patterns
+from logitflow.models.records import Covariance
+from logitflow.numerics.arrays import Array, group_means, quantile_bins
 from logitflow.numerics.matrix import Matrix
 from logitflow.numerics.roc import Ranking
+from logitflow.outcomes.binary import risk
+from logitflow.outcomes.outcome import Outcome
 from logitflow.results.tables import Row, Table, rows_of
-from logitflow.solver import glm
-from logitflow.validation import calibration as prediction
 
 
 @dataclass(frozen=True)
-class Scored:
-    family: Family
+class Forecasts:
+    """Beside the outcomes that they are judged by."""
+
+    outcome: Outcome
     y: Array
-    eta: Array
+    values: Array
     weights: Array
     unweighted: bool
-    cells: Cells | None = None  # absent for pooled out-of-fold scores, which get no intervals
+    data: Patterns | None = None  # absent for pooled out-of-fold forecasts, which get no intervals
     dependent: bool = False  # intervals then follow the design, or the rows of trials
 
     @classmethod
-    def of(cls, fitted: Fitted, unseen: bool = False) -> "Scored":
-        model, problem = fitted.model, fitted.problem
-        eta = (
-            prediction.temper(model.family, fitted.eta, model.summary.total_weight)
-            if unseen
-            else fitted.eta
-        )
-        return cls(
-            model.family,
-            problem.y,
-            eta,
-            problem.weights,
-            fitted.cells.ranking_weights is None,
-            fitted.cells,
-            model.is_dependent,
-        )
+    def of(cls, fitted: Fitted, unseen: bool = False) -> "Forecasts":
+        data, values, dependent = fitted.data, fitted.forecast(unseen), fitted.model.is_dependent
+        outcome = data.sample.outcome
+        return cls(outcome, data.y, values, data.weights, data.is_unweighted, data, dependent)
 
     @cached_property
     def risk(self) -> Array:
-        return prediction.risk(self.family, self.eta)
+        return risk(self.values)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -64,79 +56,70 @@ class Scored:
         return bool(np.ptp(self.risk) > 0)
 
     @cached_property
-    def logits(self) -> Array:
-        return prediction.log_odds(self.family, self.eta)
-
-    @cached_property
     def influence(self) -> Array:
-        """On the AUC, per cell."""
+        """On the AUC, per pattern."""
         return self.ranking.influence(self.y, self.risk)
 
 
-def metric_row(metric: str, estimate: float, margin: float = np.nan) -> Row:
-    return {
-        "metric": metric,
-        "estimate": float(estimate),
-        "conf_low": estimate - margin,
-        "conf_high": estimate + margin,
-    }
+def metric_row(metric: str, estimate: float) -> Row:
+    return {"metric": metric, "estimate": float(estimate), "conf_low": np.nan, "conf_high": np.nan}
 
 
-def loss_rows(scored: Scored) -> Table:
-    losses = prediction.losses(scored.family, scored.y, scored.eta, scored.weights)
+def _with_interval(metric: str, estimate: Estimates, level: float) -> Row:
+    return {"metric": metric} | estimate.table(level, "estimate", "conf_low", "conf_high")[0]
+
+
+def loss_rows(forecasts: Forecasts) -> Table:
+    losses = forecasts.outcome.losses(forecasts.y, forecasts.values, forecasts.weights)
     return [metric_row(name, float(value)) for name, value in losses.items()]
 
 
-def auc_row(scored: Scored, level: float) -> Row:
+def auc_row(forecasts: Forecasts, level: float) -> Row:
     """DeLong's interval or, for dependent individuals, the design's variance of its placements."""
-    cells, ranking = scored.cells, scored.ranking
-    if cells is None or not (scored.varies and ranking.has_both_classes):
+    data, ranking = forecasts.data, forecasts.ranking
+    if data is None or not (forecasts.varies and ranking.has_both_classes):
         return metric_row("auc", ranking.auc)
     auc, variance = ranking.delong()
     df = np.inf
-    if scored.dependent:
-        variance, df = _design_variance(cells, cells.to_units(scored.influence))
-    row = metric_row("auc", auc, critical_value(level, df) * np.sqrt(variance))
+    if forecasts.dependent:
+        variance, df = _design_variance(data.sample, data.to_expanded(forecasts.influence))
+    return auc_interval(auc, variance, df, level)
+
+
+def auc_interval(auc: float, variance: float, df: float, level: float) -> Row:
+    row = _with_interval("auc", Estimates.single(auc, np.sqrt(variance), df), level)
     return row | {key: float(np.clip(row[key], 0, 1)) for key in ("conf_low", "conf_high")}
 
 
-def calibration_rows(scored: Scored, level: float, intervals: bool) -> Iterator[Row]:
-    usable = np.isfinite(scored.logits)  # a separated fit's certain rows say nothing of it
-    logits, weights = np.where(usable, scored.logits, 0), scored.weights * usable
-    for metric, problem in prediction.calibration_problems(scored.y, logits, weights).items():
-        try:
-            fit = glm.fit(problem, start=np.arange(problem.x.width, dtype=float))
-        except glm.NotConverged:
-            yield metric_row(metric, np.nan)
+def calibration_rows(forecasts: Forecasts, level: float, intervals: bool) -> Iterator[Row]:
+    data = forecasts.data
+    lines = recalibration.calibration_lines(forecasts.y, forecasts.values, forecasts.weights)
+    for metric, found, working_rows in lines:
+        if found is None or not (intervals and np.isfinite(found.estimate).all()):
+            yield metric_row(metric, found.estimate[-1] if found else np.nan)
             continue
-        error, df = float(np.linalg.norm(fit.root[-1])), np.inf
-        if not (intervals and np.isfinite(fit.estimate).all()):
-            yield metric_row(metric, fit.estimate[-1])
-            continue
-        if scored.cells is not None and scored.dependent:
-            eta = glm.linear_predictor(problem.x, problem.offset, fit)
-            scoring = (usable * each for each in problem.family.scoring(problem.y, eta))
-            robust = robust_covariance(replace(scored.cells, problem=problem), fit.root, *scoring)
-            error, df = robust.std_errors[-1], robust.df
-        yield metric_row(metric, fit.estimate[-1], critical_value(level, df) * error)
+        covariance = Covariance(found.root, np.inf)
+        if data is not None and forecasts.dependent and working_rows:
+            covariance = robust_covariance(data.sample, found.root, working_rows(data))
+        estimate = Estimates.single(found.estimate[-1], covariance.std_errors[-1], covariance.df)
+        yield _with_interval(metric, estimate, level)
 
 
-def calibration_curve(scored: Scored, reach: float, flexible: bool) -> tuple[Table, dict[str, Any]]:
+def calibration_curve(
+    forecasts: Forecasts, reach: float, flexible: bool
+) -> tuple[Table, dict[str, Any]]:
     """The smooth curve, and the observed share in each tenth of risk.
 
     The band reaches `reach` standard errors of independent rows to each side.
     """
-    usable = np.isfinite(scored.logits) & (scored.weights > 0)
-    y, logits, weights, risk = (
-        each[usable] for each in (scored.y, scored.logits, scored.weights, scored.risk)
+    usable = np.isfinite(forecasts.values) & (forecasts.weights > 0)
+    y, logits, weights, risks = (
+        each[usable] for each in (forecasts.y, forecasts.values, forecasts.weights, forecasts.risk)
     )
     if not len(y):
         return [], {"predicted": [], "observed": []}
-    curve = prediction.calibration_curve(y, logits, weights, reach, flexible)
-    bins, _ = quantile_bins(risk, 10, weights)
-    predicted, observed = (
-        np.bincount(bins, weights * each) / np.bincount(bins, weights) for each in (risk, y)
-    )
+    curve = recalibration.calibration_curve(y, logits, weights, reach, flexible)
+    _, predicted, observed = group_means(quantile_bins(risks, 10, weights)[0], weights, risks, y)
     return rows_of(curve or {}), {"predicted": predicted, "observed": observed}
 
 
@@ -145,50 +128,45 @@ def auc_tests(models: Mapping[str, Fitted], sample: str) -> Table:
 
     @cache
     def measured(name: str) -> tuple[float, Array]:
-        scored = Scored.of(replace(models[name]), unseen=sample != "apparent")
-        if not scored.ranking.has_both_classes:
+        forecasts = Forecasts.of(models[name], unseen=sample != "apparent")
+        if not forecasts.ranking.has_both_classes:
             return np.nan, np.array(np.nan)
-        return scored.ranking.auc, models[name].cells.to_units(scored.influence)
+        return forecasts.ranking.auc, models[name].data.to_expanded(forecasts.influence)
 
     table = []
-    for first, second in combinations(
-        (name for name in models if models[name].model.has_predictors), 2
-    ):
+    with_predictors = (name for name in models if models[name].model.has_predictors)
+    for first, second in combinations(with_predictors, 2):
         pair = (models[first], models[second])
-        if sample == "apparent" and any(
-            embedding(*each, any_link=True) is not None for each in (pair, pair[::-1])
-        ):
+        nested = (embedding(*each) is not None for each in (pair, pair[::-1]))
+        if sample == "apparent" and any(nested):
             continue
         (auc, influence), (other_auc, other_influence) = measured(first), measured(second)
         if np.isnan(auc):
             continue
         dependent = any(each.model.is_dependent for each in pair)
         variance_of = _design_variance if dependent else _delong_variance
-        variance, df = variance_of(pair[0].cells, influence - other_influence)
-        test = wald(
-            np.array(auc - other_auc), np.sqrt(variance if variance > 1e-24 else np.nan), 0.95, df
-        )
-        names = {"first": first, "second": second, "sample": sample, "difference": auc - other_auc}
-        table.append(names | {key: float(test[key]) for key in ("statistic", "p_value")})
+        variance, df = variance_of(pair[0].sample, influence - other_influence)
+        error = np.sqrt(variance) if variance > 1e-24 else np.nan
+        (test,) = Estimates.single(auc - other_auc, error, df).table(0.95, "statistic", "p_value")
+        names = {"first": first, "second": second, "sample": sample}
+        table.append(names | {"difference": auc - other_auc} | test)
     return table
 
 
-def _design_variance(cells: Cells, influence: Array) -> tuple[float, float]:
-    """Of an AUC, from each unit's influence; with its degrees of freedom."""
-    sample, units = cells.sample, cells.sample.units
+def _design_variance(sample: Sample, influence: Array) -> tuple[float, float]:
+    """Of an AUC, from each Bernoulli row's influence; with its degrees of freedom."""
+    rows, survey = sample.expanded, sample.survey
     if takes_jackknife(sample.roles):
-        assert sample.survey.clusters is not None
-        clusters = units.of_rows(sample.survey.clusters)
-        variance = auc_jackknife(units.y, influence, units.weights, clusters)
-        return variance, sample.survey.degrees_of_freedom
-    totals = (influence * units.weights).reshape(units.per_row, -1).sum(axis=0)
-    of_total = sample.survey.variance(Matrix.of(len(sample), []), totals)
-    return max(of_total.item(), 0), sample.survey.degrees_of_freedom
+        assert survey.clusters is not None
+        variance = auc_jackknife(rows.y, influence, rows.weights, rows.of_rows(survey.clusters))
+        return variance, survey.degrees_of_freedom
+    of_total = survey.variance(Matrix.of(len(sample), []), rows.row_totals(influence))
+    return max(of_total.item(), 0), survey.degrees_of_freedom
 
 
-def _delong_variance(cells: Cells, influence: Array) -> tuple[float, float]:
-    units, variance = cells.sample.units, 0.0
-    for weights in (units.weights * units.y, units.weights * (1 - units.y)):
+def _delong_variance(sample: Sample, influence: Array) -> tuple[float, float]:
+    rows, variance = sample.expanded, 0.0
+    for weights in (rows.weights * rows.y, rows.weights * (1 - rows.y)):
         total = weights.sum()
         variance += weights @ influence**2 * total / (total - 1) if total > 1 else np.nan
     return variance, np.inf

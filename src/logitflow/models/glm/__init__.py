@@ -1,1 +1,1 @@
-"""Generalised linear models."""
+"""Generalised linear models: binomial, Poisson, Gaussian and gamma."""

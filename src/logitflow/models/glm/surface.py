@@ -8,20 +8,21 @@ import numpy as np
 
 from logitflow.columns.distinct import all_patterns
 from logitflow.errors import Refusal
-from logitflow.inference.fitting import Fitted
-from logitflow.numerics.arrays import Array, evenly, quantile_bins
+from logitflow.models.glm.in_sample import GlmInSample
+from logitflow.models.model import Fitted
+from logitflow.numerics.arrays import Array, evenly, group_means, quantile_bins
 from logitflow.numerics.matrix import Matrix
 from logitflow.results.tables import Table
 from logitflow.solver.problem import Problem
 
-_EXACT_CELLS = 600
+_EXACT_ROWS = 600
 _CANDIDATES = 100
 _DRAWN_POINTS = 80
 
 
 def log_lik_at(fitted: Fitted, points: Array, problem: Problem | None = None) -> Array:
-    """At each row of `points`; −inf outside the model's range. Binomial and Poisson only."""
-    problem = problem or fitted.problem
+    """At each row of `points`; −inf outside the model's range. For a kind that `has_grid`."""
+    problem = problem or _problem(fitted)
     size, deviances = max(2**16 // problem.x.rows, 1), []
     for start in range(0, len(points), size):
         eta = problem.x.times(points[start : start + size])
@@ -31,7 +32,8 @@ def log_lik_at(fitted: Fitted, points: Array, problem: Problem | None = None) ->
             )
             deviances.append(np.nan_to_num(each @ problem.weights, nan=np.inf, posinf=np.inf))
     return (
-        fitted.model.summary.log_lik - (np.concatenate(deviances) - fitted.model.fit.deviance) / 2
+        fitted.model.likelihood.log_lik
+        - (np.concatenate(deviances) - fitted.model.fit.deviance) / 2
     )
 
 
@@ -53,7 +55,7 @@ def likelihood_grid(
     axes = [np.linspace(low, high, points) for low, high in ranges or ()]
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     # On many distinct rows, binned data draws the surface and the exact data ranks its top.
-    surface = log_lik_at(fitted, grid, _binned(fitted.problem))
+    surface = log_lik_at(fitted, grid, _binned(_problem(fitted)))
     top = np.sort(np.argpartition(-surface, min(_CANDIDATES, len(grid) - 1))[:_CANDIDATES])
     exact = log_lik_at(fitted, grid[top])
     chosen = np.array([grid[top[exact.argmax()]], *probes])
@@ -76,19 +78,19 @@ def likelihood_grid(
     }
 
 
+def _problem(fitted: Fitted) -> Problem:
+    assert isinstance(fitted.in_sample, GlmInSample)
+    return fitted.in_sample.problem
+
+
 def _binned(problem: Problem) -> Problem:
-    if problem.x.rows <= _EXACT_CELLS:
+    if problem.x.rows <= _EXACT_ROWS:
         return problem
     offset = np.zeros(problem.x.rows) if problem.offset is None else problem.offset
     columns = [problem.x.column(0), problem.x.column(1), offset]
     varying = [column for column in columns if np.ptp(column)]
     keys = [quantile_bins(column, int(200 ** (1 / len(varying))))[0] for column in varying]
     bins = all_patterns([problem.y > 0, *keys])[1]
-    totals = np.bincount(bins, problem.weights)
-    filled = totals > 0
-    *x, offset, y = (
-        np.bincount(bins, problem.weights * c)[filled] / totals[filled]
-        for c in (*columns, problem.y)
-    )
+    totals, *x, offset, y = group_means(bins, problem.weights, *columns, problem.y)
     matrix = Matrix.of(len(y), x, intercept=False)
-    return replace(problem, x=matrix, y=y, weights=totals[filled], offset=offset)
+    return replace(problem, x=matrix, y=y, weights=totals, offset=offset)

@@ -1,13 +1,18 @@
-"""Tests of fit for counts: Poisson, or events out of trials."""
+"""Tests of fit for counts, events out of trials, and 0/1 outcomes pooled into those."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import erfc, sqrt
 
 import numpy as np
 
-from logitflow.numerics.arrays import Array, quantile_bins
+from logitflow.numerics.arrays import Array, group_means, quantile_bins
 from logitflow.numerics.distributions import Test, chi_square
 from logitflow.numerics.families import xlogy
+from logitflow.numerics.matrix import Matrix
+from logitflow.solver.problem import Problem
+
+_MOST_PATTERNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -15,15 +20,13 @@ class Counts:
     observed: Array
     mean: Array  # per trial, if there are trials
     trials: Array | None
-    copies: Array
+    frequencies: Array
 
     @classmethod
     def pooled(cls, y: Array, mean: Array, weights: Array, groups: Array) -> "Counts":
         """0/1 outcomes, pooled into events out of trials."""
-        trials = np.bincount(groups, weights)
-        filled = trials > 0
-        events, expected = (np.bincount(groups, weights * each)[filled] for each in (y, mean))
-        return cls(events, expected / trials[filled], trials[filled], np.ones(filled.sum()))
+        trials, share, expected = group_means(groups, weights, y, mean)
+        return cls(share * trials, expected, trials, np.ones(len(trials)))
 
     @property
     def expected(self) -> Array:
@@ -37,7 +40,9 @@ class Counts:
     def is_dense(self) -> bool:
         """Cochran's rule for the χ² approximation: 80% of the expected counts reach 5."""
         sides = [self.expected] + ([] if self.trials is None else [self.trials - self.expected])
-        return bool(np.mean([np.average(side >= 5, weights=self.copies) for side in sides]) >= 0.8)
+        return bool(
+            np.mean([np.average(side >= 5, weights=self.frequencies) for side in sides]) >= 0.8
+        )
 
     @property
     def pearson_residuals(self) -> Array:
@@ -57,8 +62,8 @@ class Counts:
         return 2 * total
 
     def pearson(self, name: str, parameters: int) -> Test:
-        statistic = float(self.copies @ self.pearson_residuals**2)
-        return chi_square(name, statistic, int(self.copies.sum()) - parameters)
+        statistic = float(self.frequencies @ self.pearson_residuals**2)
+        return chi_square(name, statistic, int(self.frequencies.sum()) - parameters)
 
     def overdispersion(self, leverage: Array) -> Test | None:
         """Dean's one-sided score tests which, unlike Pearson's χ², hold for small counts.
@@ -74,13 +79,28 @@ class Counts:
             return None
         statistics = []
         for weight in (informative / np.where(informative, variance, 1), informative):
-            information = self.copies @ (2 * (weight * variance) ** 2 * paired)
-            statistics.append(float(self.copies @ (weight * excess)) / sqrt(information))
+            information = self.frequencies @ (2 * (weight * variance) ** 2 * paired)
+            statistics.append(float(self.frequencies @ (weight * excess)) / sqrt(information))
         z = max(statistics)
         return Test("overdispersion", z, np.nan, min(erfc(z / sqrt(2)), 1))
 
 
-def hosmer_lemeshow(y: Array, mean: Array, weights: Array) -> tuple[Test, int]:
-    """Over tenths of fitted risk; also how many groups the ties left."""
-    groups, count = quantile_bins(mean, 10, weights)
-    return Counts.pooled(y, mean, weights, groups).pearson("hosmer_lemeshow", 2), count
+def binary_tests(problem: Problem, mean: Array, rank: int, n: int) -> Iterator[tuple[Test, bool]]:
+    """Hosmer and Lemeshow's, over tenths of fitted risk; and Pearson's, over equal rows."""
+    y, weights = problem.y, problem.weights
+    tenths, groups = quantile_bins(mean, 10, weights)
+    distinct = distinct_rows(problem.x)
+    if groups > 2 and (distinct is None or distinct.max() >= max(10, rank)):
+        test = Counts.pooled(y, mean, weights, tenths).pearson("hosmer_lemeshow", 2)
+        yield test, groups > 5 and n >= 50
+    if distinct is not None:
+        pooled = Counts.pooled(y, mean, weights, distinct)
+        if pooled.is_dense and len(pooled.observed) > rank:
+            yield pooled.pearson("pearson_grouped", rank), True
+
+
+def distinct_rows(x: Matrix) -> Array | None:
+    """Which rows of the matrix are equal."""
+    if x.rows > _MOST_PATTERNS:
+        return None
+    return np.unique(x.times(np.sqrt(np.pi + np.arange(x.width))), return_inverse=True)[1]

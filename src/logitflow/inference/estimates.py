@@ -1,0 +1,103 @@
+"""What coefficients, effects and contrasts all are: one way to intervals, and one to pooling."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from logitflow.models.model import Model
+from logitflow.models.records import Covariance, moves
+from logitflow.numerics.arrays import Array
+from logitflow.numerics.distributions import critical_value, two_sided_p
+from logitflow.numerics.links import LOGIT
+from logitflow.results.tables import ROBUST_COLUMNS, Row, Table, rows_of
+
+# From the scale on which an interval is symmetric, back to the one that is reported.
+_SCALES: dict[str, Callable[[Array], Array]] = {
+    "identity": np.asarray,
+    "log": np.exp,
+    "logit": LOGIT.mean,
+    "atanh": np.tanh,
+}
+
+
+@dataclass(frozen=True)
+class Estimates:
+    keys: list[Row]  # what each one is
+    values: Array  # on the `scale`, as are the errors
+    root: Array  # R such that RR' is their covariance; NaN in the row of one without an error
+    df: Array | float = np.inf
+    scale: str = "identity"
+    fraction_missing: Array | None = None  # of the information, once pooled
+
+    @classmethod
+    def single(
+        cls, value: float, std_error: float, df: float = np.inf, scale: str = "identity"
+    ) -> "Estimates":
+        return cls([{}], np.array([value], float), np.array([[std_error]], float), df, scale)
+
+    @property
+    def std_errors(self) -> Array:
+        return np.linalg.norm(self.root, axis=1)
+
+    def columns(self, level: float) -> dict[str, Array]:
+        """The test and the interval use one distribution, so they cannot disagree."""
+        errors, back = self.std_errors, _SCALES[self.scale]
+        with np.errstate(all="ignore"):
+            statistic, margin = self.values / errors, critical_value(level, self.df) * errors
+            return {
+                "estimate": back(self.values),
+                "std_error": errors,
+                "statistic": statistic,
+                "p_value": two_sided_p(statistic, self.df),
+                "conf_low": back(self.values - margin),
+                "conf_high": back(self.values + margin),
+            }
+
+    def table(self, level: float, *wanted: str) -> Table:
+        columns = self.columns(level)
+        rows = rows_of({key: columns[key] for key in wanted or columns})
+        return [key | row for key, row in zip(self.keys, rows, strict=True)]
+
+
+def delta_method(
+    model: Model,
+    covariance: Covariance,
+    keys: list[Row],
+    values: Array,
+    jacobian: Array,
+    own: Array,
+) -> Estimates:
+    """Functions of a model's parameters, of which the `own` alone decide if there is an error."""
+    estimable = ~moves(model.fit.non_estimable, jacobian)
+    root = jacobian @ covariance.root
+    known = estimable & covariance.covers(jacobian * own) & root.any(axis=1)
+    root[~known] = np.nan
+    return Estimates(keys, np.where(estimable, values, np.nan), root, covariance.df)
+
+
+def with_robust_columns(
+    model: Model, under: Callable[[Covariance], Estimates], level: float, *wanted: str
+) -> Table:
+    """R's columns, from the model's own errors; and, if it is overdispersed, the robust ones."""
+    table = under(model.covariance).table(level, *wanted)
+    if model.overdispersed:
+        for row, robust in zip(table, under(model.overdispersed).table(level), strict=True):
+            row |= {f"robust_{key}": robust[key] for key in ROBUST_COLUMNS}
+    return table
+
+
+def pool(each: Sequence[Estimates]) -> Estimates:
+    """Over imputed data sets: Rubin's rules, with Barnard and Rubin's degrees of freedom."""
+    first, count = each[0], len(each)
+    values = np.array([one.values for one in each])
+    with np.errstate(all="ignore"):
+        mean = values.mean(axis=0)
+        within = np.hstack([one.root for one in each]) / np.sqrt(count)
+        between = (values - mean).T * np.sqrt((1 + 1 / count) / (count - 1))
+        root = np.hstack([within, between])
+        missing = (between**2).sum(axis=1) / (root**2).sum(axis=1)
+        observed = (1 - 2 / (first.df + 3)) * first.df * (1 - missing)
+        df = 1 / (missing**2 / (count - 1) + 1 / observed)
+    fraction = missing + (1 - missing) * 2 / (df + 3)
+    return replace(first, values=mean, root=root, df=df, fraction_missing=fraction)

@@ -1,0 +1,37 @@
+"""What the checks, the figures and the report need to know of a model's form."""
+
+from logitflow.formula.structure import structure
+from logitflow.models.model import Fitted
+from logitflow.numerics.arrays import spanning
+from logitflow.results.tables import Row
+
+
+def outline(fitted: Fitted) -> Row:
+    model, design, sample = fitted.model, fitted.model.design, fitted.sample
+    slopes = int((~model.fit.aliased & (model.term_of >= 0)).sum())
+    sizes = sample.outcome.class_sizes(sample.expanded)
+    return {
+        "formula": model.spec.formula,
+        "family": model.spec.family,
+        "link": model.spec.link_function.name,
+        "method": model.spec.method,
+        "has_predictors": model.has_predictors,
+        "is_quasi": model.training.is_quasi,
+        "has_profile": model.profile is not None,
+        "overdispersed": model.overdispersed is not None,
+        "dependent": model.is_dependent,
+        "df": model.trusted.df,
+        "events_per_parameter": min(sizes) / slopes if sizes and slopes else None,
+        "offsets": [str(node.children[0]) for node in design.formula.offsets],
+        "levels": {str(node): design.levels(node) for node in design.formula.components},
+        **structure(design),
+    }
+
+
+def link_curves(models: list[Fitted]) -> dict[str, Row]:
+    curves = {}
+    for fitted in models:
+        if found := fitted.in_sample.link_curve():
+            eta = spanning(found[0], 200)
+            curves[fitted.model.spec.link_function.name] = {"eta": eta, "mean": found[1](eta)}
+    return curves
