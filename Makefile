@@ -33,8 +33,7 @@ reference: setup
 
 # R's answers, which the tests compare with
 answers:
-	Rscript tests/reference/answers.R
-	Rscript tests/reference/functions.R
+	for script in tests/reference/*.R; do Rscript $$script || exit; done
 
 .venv/bin/python:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed")'

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.families import Family
 from logitflow.numerics.matrix import Block, Matrix
@@ -21,6 +23,14 @@ class Problem:
         return replace(
             self, x=self.x.take(rows), y=self.y[rows], weights=self.weights[rows], offset=offset
         )
+
+    def holding(self, held: Array, value: float, dropped: Array) -> "Problem":
+        """With the columns `held` at a coefficient of `value`, and without the `dropped`."""
+        offset = self.offset
+        if value:
+            shift = self.x.select(held).times(np.full(held.sum(), value))
+            offset = shift if offset is None else offset + shift
+        return replace(self, x=self.x.select(~held & ~dropped), offset=offset)
 
     def linear(self, block: Block, beta: Array) -> Array:
         eta = block.times(beta)

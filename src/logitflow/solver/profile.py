@@ -26,16 +26,12 @@ class Profile:
             return full.deviance
         if held.sum() == 1 and np.isnan(full.estimate[held]).all():
             return full.deviance  # its sign is open, so the same rows separate at any value
-        problem, keep = self.problem, ~held & ~full.aliased
+        problem = self.problem
         if not full.separated[held].any():
             if (deviance := self._nearby(held, value)) is not None:
                 return deviance
             problem = self._rest
-        offset = problem.offset
-        if value:
-            shift = problem.x.select(held).times(np.full(held.sum(), value))
-            offset = shift if offset is None else offset + shift
-        return glm.least_deviance(replace(problem, x=problem.x.select(keep), offset=offset))
+        return glm.least_deviance(problem.holding(held, value, dropped=full.aliased))
 
     def _nearby(self, held: Array, value: float) -> float | None:
         """Part of a model whose estimate exists has one too, so it needs none of a fit's checks.
