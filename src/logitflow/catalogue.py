@@ -33,6 +33,9 @@ FAMILIES = {
         has_grid=True,
     ),
     "poisson": Kind(_GLM, "count", ("log", "identity"), ("binary",), _FIRTH, has_grid=True),
+    "negative_binomial": Kind(
+        "negative_binomial:NegativeBinomial", "count", ("log",), variance_parameters=True
+    ),
     "gaussian": Kind(
         _GLM,
         "continuous",
