@@ -81,7 +81,7 @@ def test_a_recode_keeps_no_answer_missing():
     for rest in ("TRUE ~ 'b'", ".default = 'b'"):
         assert derived(f"case_when(s == 'low' ~ 'a', {rest})", s=school) == ["a", "b", None]
     data = DATA.assign(a=DATA["a"].mask(DATA["k"] == 0))
-    kept = study("y ~ x", data, filter="!(a %in% c('low'))").model.summary.n
+    kept = study("y ~ x", data, filter="!(a %in% c('low'))").model.training.n
     assert kept == (data["a"] != "low").sum()
 
 
@@ -102,7 +102,7 @@ def test_a_misspelt_level_is_refused(formula, recipe):
 
 def test_a_level_that_is_listed_or_dropped_or_absent_from_new_rows_is_not_misspelt():
     listed = {"a": ["low", "Mid", "top", "vast"]}
-    assert study("y ~ x", filter="a != 'vast'", levels=listed).model.summary.n == len(DATA)
+    assert study("y ~ x", filter="a != 'vast'", levels=listed).model.training.n == len(DATA)
     model = study("y ~ I(a %in% c('low', 'top'))", filter="a != 'top'").model
     predicted = model.predict(open_frame(pd.DataFrame({"a": ["Mid"]})))["estimate"]
     close(predicted, DATA.query("a == 'Mid'")["y"].mean())

@@ -287,10 +287,10 @@ def test_no_answer_is_not_a_quantity(spss, tmp_path):
     ):
         with pytest.raises(lf.Refusal, match=r"labelled code 9.*data.missing"):
             fit(formula, **recipe)
-    assert fit("y ~ trust + I(age == 'Refused')").summary.n == 24
-    assert fit("y ~ I(trust %in% c(4, 5))").summary.n == 24
-    assert fit("y ~ age", missing={"age": []}).summary.n == 24
-    assert fit("y ~ as.numeric(trust)", missing={"trust": ["9"]}).summary.n == 20
+    assert fit("y ~ trust + I(age == 'Refused')").training.n == 24
+    assert fit("y ~ I(trust %in% c(4, 5))").training.n == 24
+    assert fit("y ~ age", missing={"age": []}).training.n == 24
+    assert fit("y ~ as.numeric(trust)", missing={"trust": ["9"]}).training.n == 20
     model = fit("y ~ age", filter="age < 99")
     with pytest.raises(lf.Refusal, match="labelled code 99"):
         model.predict(open_frame(pd.DataFrame({"age": [40, 99]})))

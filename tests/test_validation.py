@@ -257,7 +257,7 @@ def test_a_held_out_level_does_not_leak():
     data["only"] = (data["fold"] == 0) & (data["x"] > 1)
     data["y"] = random.random(rows) < np.where(data["only"], 0.9, 0.2)
     results = validated(fitted("y ~ x + only", data, fold="fold"))
-    assert expit(results["held_eta"][results["held_fold"] == 0]).max() < 0.25
+    assert expit(results["held_forecast"][results["held_fold"] == 0]).max() < 0.25
 
 
 def test_steps_have_contrasts_not_slopes():

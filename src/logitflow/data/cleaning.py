@@ -65,7 +65,6 @@ def clean(
     """
     others = _others(source, recipe, roles, usage)
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others]))
-    sources = Lineage(recipe).sources(used)
     with _naming_captions(source, recipe):
         loaded = _load(source, recipe, roles, used, training=like is None)
         flow = _select_rows(loaded, recipe, roles, used)
@@ -73,7 +72,7 @@ def clean(
             raise Refusal("the rows under the header would be analysed.")
     doubtful = _check_codes(loaded, recipe, roles, flow.kept)
     design = {name: loaded.frame[name] for name in roles.columns}  # of the whole file
-    sources = [name for name in sources if name in loaded.frame]
+    sources = [name for name in Lineage(recipe).sources(used) if name in loaded.frame]
     places = np.flatnonzero(flow.kept)
     typed, words = _take_rows(loaded, recipe, [*used, *sources], places)
     _check_finite(typed, flow.missing)

@@ -66,7 +66,9 @@ class Model:
 
     @property
     def is_robust(self) -> bool:
-        return self.spec.robust or self.roles.is_survey or self.training.is_quasi
+        """Firth's method is for empty cells, where a sandwich would be far too small."""
+        needs_sandwich = self.training.is_quasi and self.spec.method != "firth"
+        return self.spec.robust or self.roles.is_survey or needs_sandwich
 
     @property
     def is_dependent(self) -> bool:
