@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from support import close
+from support import DATA, close
 
 import logitflow as lf
 
@@ -238,3 +238,8 @@ def test_text_codes_are_not_merged_as_numbers(data):
     close(lf.fit("y ~ factor(code)", codes).deviance, lf.fit("y ~ a", data).deviance)
     with pytest.raises(lf.Refusal, match="differ only as text"):
         lf.fit("y ~ code", codes)
+
+
+def test_an_effect_in_a_wholly_separated_fit_has_no_error():
+    effects = lf.fit("split ~ x + b", DATA).marginal_effects()
+    assert effects[["std_error", "conf_low", "p_value"]].isna().all(axis=None)

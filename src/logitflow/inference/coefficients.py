@@ -3,7 +3,7 @@
 import numpy as np
 
 from logitflow.inference.covariance import robust_covariance
-from logitflow.inference.estimates import Estimates, with_robust_columns
+from logitflow.inference.estimates import Estimates, only, with_robust_columns
 from logitflow.inference.profiles import PROFILE_COLUMNS
 from logitflow.models.model import Fitted, Model
 from logitflow.models.records import Covariance, Parameter
@@ -14,9 +14,7 @@ from logitflow.results.tables import Row, Table, rows_of
 
 def parameter_estimates(model: Model, covariance: Covariance) -> Estimates:
     known = np.isfinite(model.fit.estimate + covariance.std_errors)
-    root = np.where(known[:, None], covariance.root, np.nan)
-    if not root.size:  # nothing is finite
-        root = np.full((len(known), 1), np.nan)
+    root = only(known, covariance.root)
     return Estimates(list(map(_key, model.parameters)), model.fit.estimate, root, covariance.df)
 
 

@@ -72,8 +72,12 @@ def delta_method(
     estimable = ~moves(model.fit.non_estimable, jacobian)
     root = jacobian @ covariance.root
     known = estimable & covariance.covers(jacobian * own) & root.any(axis=1)
-    root[~known] = np.nan
-    return Estimates(keys, np.where(estimable, values, np.nan), root, covariance.df)
+    return Estimates(keys, np.where(estimable, values, np.nan), only(known, root), covariance.df)
+
+
+def only(known: Array, root: Array) -> Array:
+    """A root in which the other estimates have no error. A fit with nothing finite has none."""
+    return np.where(known[:, None], root if root.size else np.full((len(root), 1), np.nan), np.nan)
 
 
 def with_robust_columns(

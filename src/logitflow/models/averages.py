@@ -87,8 +87,10 @@ class Change:
         (high_x, above), (low_x, below) = (self._part(each, data.frame) for each in (high, low))
         with np.errstate(all="ignore"):
             rate = (above.finite - below.finite) / width
-            # Second derivatives, from a step that is short for the linear predictors too.
-            step = np.minimum(width / 2, _SHORT / np.abs(rate).max(axis=0))
+            # Second derivatives, from a step that is short for the linear predictors.
+            size = 1 if in_sample.fit.spec.link_function.logarithmic else np.abs(at.finite[0])
+            step = np.nan_to_num(_SHORT * size / np.abs(rate).max(axis=0), nan=1, posinf=1)
+            step[step == 0] = 1
             up, down = (
                 in_sample.fit.derivatives(Predictors(at.finite + move, at.margin), data.rows)
                 for move in (step * rate, -step * rate)
