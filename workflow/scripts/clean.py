@@ -13,6 +13,6 @@ from logitflow.syntax.terms import Usage
 snakemake: Any
 with Job(snakemake) as job:
     recipe, roles = Recipe(**job["recipe"]), Roles(**job["roles"])
-    sample = clean_file(job.data, recipe, roles, Usage(**job["usage"]))
+    sample = clean_file(job.data, recipe, roles, Usage(**job["usage"]), job["carried"])
     write_sample(sample, job.output("cleaned"))
     job.write({"sample": flow(sample)})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -149,7 +149,7 @@ def _keys(section: Any, path: list[str]) -> list[str]:
     for part in path:
         if part in getattr(section, "model_fields", ()):
             section = section.model_fields[part].annotation
-            if type(None) in get_args(section):
+            if type(None) in get_args(section) or get_origin(section) is list:
                 section = get_args(section)[0]
         else:  # a name of the user's, in a dict of sections
             section = get_args(section)[1]

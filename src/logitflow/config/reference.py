@@ -67,13 +67,14 @@ def _rows(section: dict, definitions: dict, prefix: str) -> Iterator[str]:
             shown = "" if default in (None, {}, []) else f"`{json.dumps(default)}`".replace('"', "")
             shown = "required" if key in section.get("required", ()) else shown
             choices = kind.get("enum") or kind.get("items", {}).get("enum", [])
-            meaning = field["description"]
-            meaning += f" One of {', '.join(f'`{each}`' for each in choices)}." * bool(choices)
+            meaning = " ".join(field["description"].split())
+            if choices:
+                meaning += f" One of {', '.join(f'`{each}`' for each in choices)}."
             meaning += f" At most {kind['maximum']:,}." if "maximum" in kind else ""
             yield f"| `{prefix}{key}` | {shown} | {meaning} |\n"
         named = kind.get("additionalProperties", {})
-        if target := kind.get("$ref") or named.get("$ref"):
-            inner = f"{prefix}{key}.{'NAME.' * bool(named)}"
+        if target := kind.get("$ref") or named.get("$ref") or kind.get("items", {}).get("$ref"):
+            inner = f"{prefix}{key}.NAME." if named else f"{prefix}{key}."
             yield from _rows(definitions[target.rpartition("/")[2]], definitions, inner)
 
 

@@ -208,6 +208,19 @@ class ModelSection(Section):
             raise Refusal(f"the left side is '{left}', but outcome.column is '{outcome.column}'.")
 
 
+class Effect(Section):
+    of: str
+    """The variable. Alone, each of its levels is set against the first."""
+    by: str | None = None
+    """A column of groups: the effect within each group's own rows, and against the first group."""
+    at: dict[str, Values] = {}
+    """Values of another variable to set for everyone, each in turn."""
+    values: Values | None = None
+    """Values of the variable, each against the first."""
+    change: Literal["sd"] | FiniteFloat | None = None
+    """A number, or sd, to add to everyone's own value."""
+
+
 class Costs(Section):
     false_positive: FiniteFloat = Field(default=1, gt=0)
     """The cost of a false alarm."""
@@ -232,6 +245,10 @@ class Validation(Section):
     """A column of your own folds, used in place of `folds`."""
     test_data: str | None = None
     """A second file, cleaned by the same steps and only scored."""
+    test: Expression | None = None
+    """An R condition for the rows to hold out as test data, in place of a second file."""
+    by: Values = []
+    """Columns of subgroups, within each of which performance is measured."""
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -264,6 +281,33 @@ class LikelihoodGrid(Section):
         return self
 
 
+class Report(Section):
+    aim: Literal["explain", "predict", "both"] = "both"
+    """`explain` leaves out the classifier, validation and the contest of AICs. `predict` leads
+    with performance, and has only the effects that you ask for."""
+    model: str | None = None
+    """The model that the findings are about; by default, the one that the evidence favours."""
+    smallest_group: int = Field(default=5, ge=1)
+    """The fewest people that the report's curves and tables tell apart. 1 suits public data."""
+
+
+class Publication(Section):
+    show: Literal["ratio", "estimate", "marginal_effect"] = "ratio"
+    """What the regression table holds. A link that has no ratio shows its estimates."""
+    spread: Literal["interval", "std_error"] = "interval"
+    """What follows each figure."""
+    univariable: bool = False
+    """Add a column with each variable alone."""
+    per: dict[str, Annotated[FiniteFloat, Field(gt=0)]] = {}
+    """By column, the units for its ratios and effects, as in {age: 10}."""
+    hide: Values = []
+    """Columns whose terms the regression table leaves out, with a note."""
+    digits: int = Field(default=2, ge=0, le=8)
+    """Decimals in the manuscript's tables."""
+    table_one_by: str | None = None
+    """The column that splits Table 1; by default, the outcome."""
+
+
 class Figures(Section):
     formats: Annotated[list[Literal["png", "pdf", "svg"]], OneOrMore, Distinct] = Field(
         default=["png"], min_length=1
@@ -290,11 +334,15 @@ class Study(Section):
     inference: Inference = Inference()
     models: dict[str, ModelSection] = Field(min_length=1, max_length=limits.MODELS)
     """Each model's name, with its formula alone or the keys below."""
+    effects: Annotated[list[Effect], OneOrMore] = []
+    """The study's questions, answered by each model that has the variable."""
     classification: Classification = Classification()
     validation: Validation = Validation()
     predict: Predict | None = None
     likelihood_grid: LikelihoodGrid | None = None
     figures: Figures = Figures()
+    report: Report = Report()
+    publication: Publication = Publication()
 
     @property
     def formulas(self) -> dict[str, str]:
@@ -304,6 +352,13 @@ class Study(Section):
     @property
     def families(self) -> dict[str, str]:
         return {name: self.models[name].family or self.outcome.family for name in self.formulas}
+
+    @property
+    def carried(self) -> list[str]:
+        """Columns that the sample carries though no model needs them. Their gaps lose no row."""
+        groups = (each.by for each in self.effects)
+        names = {*groups, *self.validation.by, self.publication.table_one_by}
+        return sorted(filter(None, names))
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:

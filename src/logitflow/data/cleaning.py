@@ -4,7 +4,7 @@ The steps run one way: load, select the rows, check the codes, take the rows in 
 code the outcome and the weights, and give the account.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -36,10 +36,12 @@ from logitflow.syntax.uses import quantities
 from logitflow.threads import spread
 
 
-def clean_file(path: str, recipe: Recipe, roles: Roles, usage: Usage) -> Sample:
+def clean_file(
+    path: str, recipe: Recipe, roles: Roles, usage: Usage, carried: Sequence[str] = ()
+) -> Sample:
     source = recipe.open(path, [*roles.columns, *usage.columns, *recipe.filtered_by], training=True)
     recipe.check_names(source.names)
-    return clean(source, recipe, roles, usage)
+    return clean(source, recipe, roles, usage, carried=carried)
 
 
 def clean_like(path: str, training: Sample, columns: list[str]) -> Sample:
@@ -58,6 +60,7 @@ def clean(
     roles: Roles,
     usage: Usage,
     like: Column | None = None,
+    carried: Sequence[str] = (),
 ) -> Sample:
     """The rows that pass the filter and are complete in every column in use.
 
@@ -66,7 +69,7 @@ def clean(
     others = _others(source, recipe, roles, usage)
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others]))
     with _naming_captions(source, recipe):
-        loaded = _load(source, recipe, roles, used, training=like is None)
+        loaded = _load(source, recipe, roles, [*used, *carried], training=like is None)
         flow = _select_rows(loaded, recipe, roles, used)
         if flow.kept[: source.captions].any():
             raise Refusal("the rows under the header would be analysed.")
@@ -74,7 +77,7 @@ def clean(
     design = {name: loaded.frame[name] for name in roles.columns}  # of the whole file
     sources = [name for name in Lineage(recipe).sources(used) if name in loaded.frame]
     places = np.flatnonzero(flow.kept)
-    typed, words = _take_rows(loaded, recipe, [*used, *sources], places)
+    typed, words = _take_rows(loaded, recipe, [*used, *sources, *carried], places)
     _check_finite(typed, flow.missing)
     frame = typed | _code_roles(typed, roles, like)
 
@@ -90,6 +93,7 @@ def clean(
         doubtful_codes=doubtful,
         words=words,
         sources=sources,
+        carried=list(carried),
     )
     return Sample(frame, places + 1, roles, recipe, account)
 

@@ -63,6 +63,7 @@ class Account:
     doubtful_codes: dict[str, dict[str, str]] = field(default_factory=dict)
     words: dict[str, list[str]] = field(default_factory=dict)  # see Value.words
     sources: list[str] = field(default_factory=list)  # kept so that derived columns can be moved
+    carried: list[str] = field(default_factory=list)  # in the sample, with any gaps, for its groups
 
 
 @dataclass(frozen=True)

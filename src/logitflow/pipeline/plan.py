@@ -104,6 +104,10 @@ class Plan:
         return Facts(
             outcome=outcome_kind(outcome.family, outcome.event, outcome.trials),
             models=tuple(with_terms),
+            aim=study.report.aim,
+            has_effects=bool(study.effects),
+            has_test_rows=bool(study.validation.test_data or study.validation.test),
+            has_subgroups=bool(study.validation.by),
             has_grid=bool(study.likelihood_grid),
             has_rows_to_score=bool(study.predict),
             has_variance_parameters=any(

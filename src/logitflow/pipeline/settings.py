@@ -57,6 +57,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
                 "recipe": study.data.model_dump(exclude={"path", "labels"}),
                 "roles": _roles(study),
                 "usage": asdict(Usage.of(study.formulas.values())),
+                "carried": study.carried,
             }
         case "clean_test":
             columns = Usage.of(study.formulas.values()).columns

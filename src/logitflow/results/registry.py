@@ -16,6 +16,10 @@ class Facts:
 
     outcome: str  # its kind
     models: tuple[str, ...]  # those with terms: a constant has nothing to draw
+    aim: str = "both"
+    has_effects: bool = False  # that the config asks for
+    has_test_rows: bool = False
+    has_subgroups: bool = False
     has_grid: bool = False
     has_rows_to_score: bool = False
     has_variance_parameters: bool = False
