@@ -92,10 +92,10 @@ class Categories:
             return self.levels.index(level)
         if (number := to_number(value)) in self.numbers and number == number:
             return self.numbers.index(number)
-        word = fold(str(value))
+        word = caseless(str(value))
         if self.kind == "logical":
             word = {"yes": "true", "no": "false"}.get(word, word)
-        found = [index for index, level in enumerate(self.levels) if fold(level) == word]
+        found = [index for index, level in enumerate(self.levels) if caseless(level) == word]
         return found[0] if len(found) == 1 else None
 
     def outline(self) -> dict[str, Any]:
@@ -219,7 +219,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b\0"))
 
 
-def fold(text: str) -> str:
+def caseless(text: str) -> str:
     """What two spellings of one word have in common."""
     plain = unicodedata.normalize("NFKC", tidy(text)).casefold()
     return " ".join(plain.split()).rstrip(".") or plain
@@ -228,7 +228,7 @@ def fold(text: str) -> str:
 def find_column(name: str, names: Sequence[str]) -> int:
     """Where a name stands in a header; letter case counts only if it tells columns apart."""
     found = [index for index, each in enumerate(names) if each == name]
-    found = found or [index for index, each in enumerate(names) if fold(each) == fold(name)]
+    found = found or [index for index, each in enumerate(names) if caseless(each) == caseless(name)]
     if len(found) > 1:
         raise Refusal(
             f"the header repeats '{name}', in columns {found[0] + 1} and {found[1] + 1}. Rename "

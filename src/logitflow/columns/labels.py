@@ -12,7 +12,7 @@ from logitflow.columns.column import (
     Column,
     Frame,
     as_categories,
-    fold,
+    caseless,
     spell_code,
     to_number,
 )
@@ -38,8 +38,8 @@ _MOSTLY = 0.9  # of rows
 
 def codes_named(words: Sequence[str], labels: Labels) -> list[str]:
     """The codes whose labels are among `words`."""
-    wanted = set(map(fold, words))
-    return [str(code) for code, label in labels.items() if fold(label) in wanted]
+    wanted = set(map(caseless, words))
+    return [str(code) for code, label in labels.items() if caseless(label) in wanted]
 
 
 def has_text_codes(labels: Labels) -> bool:
@@ -96,13 +96,15 @@ def check_strays(column: Categories, name: str) -> None:
 def as_codes(column: Categories, labels: Labels) -> Categories:
     """Text that spells out the labels, as in a file exported from a labelled one."""
     codes = {
-        fold(label): code if isinstance(code, str) else spell_code(code)
+        caseless(label): code if isinstance(code, str) else spell_code(code)
         for code, label in labels.items()
     }
-    shared = Counter(map(fold, labels.values()))
+    shared = Counter(map(caseless, labels.values()))
     return column.renamed(
         [
-            codes[fold(level)] if shared[fold(level)] == 1 and level not in labels else level
+            codes[caseless(level)]
+            if shared[caseless(level)] == 1 and level not in labels
+            else level
             for level in column.levels
         ]
     )
@@ -117,14 +119,14 @@ def doubtful_codes(numbers: Array, labels: Labels) -> dict[float, str]:
     values, or whose label says that there is no answer. An open end such as "24 or more" is one."""
     numbers = numbers[np.isfinite(numbers)]
     words = {n: label for code, label in labels.items() if np.isfinite(n := to_number(code))}
-    unanswered = {code for code, label in words.items() if _NO_ANSWER.search(fold(label))}
+    unanswered = {code for code, label in words.items() if _NO_ANSWER.search(caseless(label))}
     numbers = numbers[~np.isin(numbers, list(unanswered))]
     bands = {code for code, label in words.items() if _is_band(label, code)}
     apart = _apart(numbers, set(words) - unanswered - bands) if len(numbers) else set()
     return {
         code: label
         for code, label in words.items()
-        if code in unanswered or (code in apart and not _OPEN_END.search(fold(label)))
+        if code in unanswered or (code in apart and not _OPEN_END.search(caseless(label)))
     }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from logitflow.columns.column import (
     Categories,
     Column,
-    fold,
+    caseless,
     logical,
     tidy,
     to_number,
@@ -123,19 +123,19 @@ def interpret(
 def check_missing_codes(stored: Column, missing: Sequence[str], labels: Labels) -> None:
     """A code that no row has does no harm, unless it was meant to match some."""
     spelt = [*labels.values(), *(stored.levels if isinstance(stored, Categories) else ())]
-    unmatched = set(map(fold, missing)).difference(map(fold, spelt))
-    unlisted = {fold(each): each for each in labels.values()}
+    unmatched = set(map(caseless, missing)).difference(map(caseless, spelt))
+    unlisted = {caseless(each): each for each in labels.values()}
     for word in missing:
-        unlisted.pop(fold(word), None)
+        unlisted.pop(caseless(word), None)
     for word in missing:
-        if fold(word) not in unmatched or not np.isnan(to_number(word)):
+        if caseless(word) not in unmatched or not np.isnan(to_number(word)):
             continue
-        if _RANGE.fullmatch(fold(word)) and not isinstance(stored, Categories):
+        if _RANGE.fullmatch(caseless(word)) and not isinstance(stored, Categories):
             raise Refusal(
                 f"'{word}' under data.missing is no value of this column, and ranges are not read "
                 "there. List each code, or use ifelse() under data.derive."
             )
-        if near := get_close_matches(fold(word), unlisted, n=1, cutoff=0.85):
+        if near := get_close_matches(caseless(word), unlisted, n=1, cutoff=0.85):
             raise Refusal(
                 f"'{word}' under data.missing is none of its labels. Did you mean "
                 f"'{unlisted[near[0]]}'?"
@@ -146,10 +146,12 @@ def _without(
     text: Categories, missing: Sequence[str], labels: Labels, levels: Sequence[str]
 ) -> Categories:
     """Tidied, and less the words for a missing value."""
-    gone = set(map(fold, missing))
+    gone = set(map(caseless, missing))
     words = MISSING - {*labels, *levels}  # a label or a listing shows that the word is meant
     names = map(tidy, text.levels)
-    text = text.renamed([None if n in words or (gone and fold(n) in gone) else n for n in names])
+    text = text.renamed(
+        [None if n in words or (gone and caseless(n) in gone) else n for n in names]
+    )
     return as_codes(text, labels) if labels else text
 
 
@@ -263,7 +265,7 @@ def check_text(column: Categories, name: str) -> None:
 def check_spellings(column: Categories, name: str) -> None:
     first: dict[str, str] = {}
     for level in column.levels if column.kind == "text" else ():
-        if (twin := first.setdefault(fold(level), level)) != level:
+        if (twin := first.setdefault(caseless(level), level)) != level:
             raise Refusal(
                 f"{name} has both '{twin}' and '{level}'. Under data.levels, list one spelling "
                 "to merge them, or both to keep them apart."

@@ -16,8 +16,8 @@ from logitflow.columns.column import (
     Column,
     Frame,
     as_categories,
+    caseless,
     find_column,
-    fold,
     is_missing,
     is_sound,
 )
@@ -138,8 +138,8 @@ def _stratum_sizes(frame: Frame, whole: Frame, roles: Roles) -> list[int]:
 
 
 def _variable_labels(source: Source, frame: Frame) -> dict[str, str]:
-    labels = {fold(name): label for name, label in source.labels.items()}
-    return {name: labels[fold(name)] for name in frame if labels and fold(name) in labels}
+    labels = {caseless(name): label for name, label in source.labels.items()}
+    return {name: labels[caseless(name)] for name in frame if labels and caseless(name) in labels}
 
 
 @contextmanager
@@ -232,12 +232,12 @@ def _others(source: Source, recipe: Recipe, roles: Roles, usage: Usage) -> list[
         if name not in recipe.derive:
             find_column(name, source.names)
     spelling = {
-        fold(name): name
+        caseless(name): name
         for name in (*roles.columns, *spelt, *recipe.derive)
         if name not in source.names
     }
     names = dict.fromkeys(
-        spelling.get(fold(name), name) for name in (*source.names, *recipe.derive) if name
+        spelling.get(caseless(name), name) for name in (*source.names, *recipe.derive) if name
     )
     return [name for name in names if name not in roles.columns and name not in without]
 

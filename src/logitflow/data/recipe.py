@@ -11,9 +11,9 @@ from logitflow.columns.column import (
     Categories,
     Column,
     Frame,
+    caseless,
     conform,
     find_column,
-    fold,
     is_missing,
 )
 from logitflow.columns.labels import Labels, code_numbers, doubtful_codes
@@ -115,12 +115,12 @@ class Recipe:
     def check_names(self, names: list[str]) -> None:
         """A misspelt key would otherwise be ignored in silence."""
         known = [*names, *self.derive]
-        folded = set(map(fold, known))
+        spelt = set(map(caseless, known))
         used = {f"derive.{name}": parse(text).columns() for name, text in self.derive.items()}
         used["filter"] = self.filtered_by
         for key, columns in {**used, "missing": self.missing, "levels": self.levels}.items():
             for name in columns:
-                if fold(name) not in folded:
+                if caseless(name) not in spelt:
                     raise Refusal(f"data.{key}: {UnknownColumn(name, known)}")
 
     def load(
@@ -230,11 +230,11 @@ class Recipe:
         order = list(self.derive)
         readers = [(parse(self.derive[name]).columns(), order.index(name)) for name in steps]
         for read, earlier in [*readers, (list(columns), len(order))]:
-            derived = {fold(name): name for name in order[:earlier]}
+            derived = {caseless(name): name for name in order[:earlier]}
             for name in read:
-                if fold(name) in derived and name not in (*names, *order):
+                if caseless(name) in derived and name not in (*names, *order):
                     raise Refusal(
-                        f"'{name}' could be the file's column, or '{derived[fold(name)]}' from "
+                        f"'{name}' could be the file's column, or '{derived[caseless(name)]}' from "
                         "data.derive. Spell it as the one that you mean."
                     )
 
@@ -271,11 +271,11 @@ class Recipe:
 
         A file that has a derived column, but not what it is derived from, gives it as it is.
         """
-        needed, steps, present = dict.fromkeys(columns), [], set(map(fold, names))
+        needed, steps, present = dict.fromkeys(columns), [], set(map(caseless, names))
         for name in reversed(self.derive):
             sources = parse(self.derive[name]).columns()
-            derivable = all(fold(each) in present or each in self.derive for each in sources)
-            if name in needed and (derivable or fold(name) not in present):
+            derivable = all(caseless(each) in present or each in self.derive for each in sources)
+            if name in needed and (derivable or caseless(name) not in present):
                 del needed[name]
                 needed.update(dict.fromkeys(sources))
                 steps.append(name)
@@ -291,4 +291,4 @@ def _entry(table: dict[str, list[str]], column: str) -> list[str] | None:
     """A column's entry, under its own spelling or else another letter case."""
     if not table or column in table:
         return table.get(column)
-    return next((value for key, value in table.items() if fold(key) == fold(column)), None)
+    return next((value for key, value in table.items() if caseless(key) == caseless(column)), None)

@@ -7,7 +7,7 @@ import numpy as np
 from logitflow.columns.column import (
     Categories,
     Column,
-    fold,
+    caseless,
     is_missing,
     logical,
     to_number,
@@ -49,11 +49,11 @@ def _plain_matches(value: Value, members: list[Constant]) -> tuple[Array, list[C
         return np.isin(value.numbers, numbers), [each for each in members if isinstance(each, str)]
     places: dict[str, list[int]] = {}
     for place, level in enumerate(column.levels):
-        places.setdefault(fold(level), []).append(place)
+        places.setdefault(caseless(level), []).append(place)
     listed, others = np.zeros(len(column.levels), bool), []
     for each in members:
         is_word = isinstance(each, str) and not (":" in each or looks_like_date(each))
-        if is_word and len(twins := places.get(fold(str(each)), [])) == 1:
+        if is_word and len(twins := places.get(caseless(str(each)), [])) == 1:
             listed[twins] = True
         else:
             others.append(each)
@@ -141,7 +141,7 @@ def _against_numbers(
 def _as_number(word: str, numeric: Value) -> float:
     """What a word means beside numbers: a label's code, a time in days, or a missing code."""
     for code, label in numeric.labels.items():
-        if fold(label) == fold(word):
+        if caseless(label) == caseless(word):
             return to_number(code)
     number = {"TRUE": 1.0, "FALSE": 0.0}.get(word, to_number(word))
     if np.isnan(number) and numeric.has_had(word):
@@ -154,7 +154,7 @@ def _as_number(word: str, numeric: Value) -> float:
 
 def _level(word: str, column: Categories, value: Value) -> str:
     """The level that a quoted word means. It must not match some rows and miss their twins."""
-    twins = [level for level in column.levels if fold(level) == fold(word)]
+    twins = [level for level in column.levels if caseless(level) == caseless(word)]
     check_spellings(Categories.of(column.codes, twins, column.kind), value.name)
     if twins:
         return twins[0] if len(twins) == 1 else word

@@ -14,9 +14,9 @@ from logitflow.columns.column import (
     Categories,
     Column,
     Frame,
+    caseless,
     conform,
     conform_strictly,
-    fold,
     is_sound,
 )
 from logitflow.columns.text import check_text, settle
@@ -293,8 +293,10 @@ class Design:
 def _quoted_words(formula: Formula, words: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """Only those that the formula itself says: a model holds nothing of the rows left out."""
     nodes = (node for each in (*formula.components, *formula.offsets) for node in each.walk())
-    said = {fold(str(node.value)) for node in nodes if isinstance(node, Literal)}
-    return {name: kept for name in words if (kept := [w for w in words[name] if fold(w) in said])}
+    said = {caseless(str(node.value)) for node in nodes if isinstance(node, Literal)}
+    return {
+        name: kept for name in words if (kept := [w for w in words[name] if caseless(w) in said])
+    }
 
 
 def _reads(node: Node, names: Collection[str]) -> bool:

@@ -14,7 +14,7 @@ from logitflow.columns.column import (
     Categories,
     Column,
     as_categories,
-    fold,
+    caseless,
     logical,
     tidy,
 )
@@ -46,7 +46,7 @@ class Value:
     is_training: bool = False  # if so, any other word is taken for a misspelling
 
     def has_had(self, word: str) -> bool:
-        return word in MISSING or fold(word) in map(fold, self.words)
+        return word in MISSING or caseless(word) in map(caseless, self.words)
 
     @property
     def is_dates(self) -> bool:

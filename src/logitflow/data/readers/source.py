@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from logitflow import limits
-from logitflow.columns.column import Column, fold, tidy
+from logitflow.columns.column import Column, caseless, tidy
 from logitflow.columns.labels import Labels
 from logitflow.columns.text import MISSING, read_numbers
 from logitflow.columns.times import looks_like_date
@@ -54,14 +54,14 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
 
     Among equals it is the first that is about as wide as the table.
     """
-    wanted = {fold(name) for name in expected}
+    wanted = {caseless(name) for name in expected}
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:HEADER_SEARCH]]
     if not any(filled):
         raise Refusal("the file is empty.")
     usual = Counter(filter(None, filled)).most_common(1)[0][0]
     ranks = [
         (
-            len(wanted.intersection(map(fold, row))),
+            len(wanted.intersection(map(caseless, row))),
             count > 0 and count >= min(usual, max(usual - 1, 2)),
         )
         for row, count in zip(rows, filled, strict=False)
@@ -126,8 +126,8 @@ def check_last_rows(rows: Sequence[Sequence[str]]) -> None:
             continue
         place, word = filled[0]
         above = [cell.strip() for row in rows[:end] for cell in row[place : place + 1]]
-        is_total = _TOTAL.fullmatch(fold(word))
-        if word in above or not (is_total or _STATISTIC.fullmatch(fold(word))):
+        is_total = _TOTAL.fullmatch(caseless(word))
+        if word in above or not (is_total or _STATISTIC.fullmatch(caseless(word))):
             return
         # Among words, "Average" may be one more category.
         numeric = [_is_number(cell) for cell in above if cell not in MISSING]

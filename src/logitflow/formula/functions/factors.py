@@ -10,10 +10,10 @@ from logitflow.columns.column import (
     Categories,
     Column,
     as_categories,
+    caseless,
     conform,
     conform_strictly,
     distinct_numbers,
-    fold,
     tidy,
     to_number,
 )
@@ -53,8 +53,8 @@ def with_levels(column: Column, levels: list[str], name: str, labels: Labels | N
     """A factor with these levels. R would make any other value missing; here it is refused."""
     column = as_categories(column).used()
     if labels and column.kind == "factor":  # numbers with some labels, by which they may be listed
-        listed = {fold(each): each for each in levels}
-        words = (fold(labels.get(number, "")) for number in column.numbers)
+        listed = {caseless(each): each for each in levels}
+        words = (caseless(labels.get(number, "")) for number in column.numbers)
         column = column.renamed(list(map(listed.get, words, column.levels)))
         column = replace(column, kind="labelled")
     known = as_declared(levels)
