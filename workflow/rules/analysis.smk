@@ -22,27 +22,29 @@ rule infer:
         "../scripts/infer.py"
 
 
-rule evaluate:
-    """Classification, ROC curves and calibration, in and out of sample."""
-    input:
-        sample=plan.sample,
-        models=plan.models,
-        folds=plan.shards("folds"),
-        replicates=plan.shards("replicates"),
-        test=plan.test_sample,
-    output:
-        **tables("evaluate"),
-        bundle=plan.bundle("evaluate"),
-    log:
-        plan.log("evaluate"),
-    threads: plan.threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes(10 * len(plan.stems)),
-    params:
-        settings=settings("evaluate"),
-    script:
-        "../scripts/evaluate.py"
+if plan.facts.runs("evaluate"):
+
+    rule evaluate:
+        """Classification, ROC curves and calibration, in and out of sample."""
+        input:
+            sample=plan.sample,
+            models=plan.models,
+            folds=plan.shards("folds"),
+            replicates=plan.shards("replicates"),
+            test=plan.test_sample,
+        output:
+            **tables("evaluate"),
+            bundle=plan.bundle("evaluate"),
+        log:
+            plan.log("evaluate"),
+        threads: plan.threads
+        resources:
+            mem_mb=memory,
+            runtime=minutes(10 * len(plan.stems)),
+        params:
+            settings=settings("evaluate"),
+        script:
+            "../scripts/evaluate.py"
 
 
 rule explain:

@@ -9,4 +9,6 @@ from logitflow.validation.refitting import Shard
 snakemake: Any
 with Job(snakemake) as job:
     shard, label = Shard(*job["shard"]), f"bootstrap of {job['name']}"
-    job.write_arrays(bootstrap(job.model(), job["replicates"], job["seed"], shard, label))
+    job.write_arrays(
+        bootstrap(job.model(), job["replicates"], job["seed"], shard, label, job["optimism"])
+    )

@@ -23,6 +23,11 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Named(Verdict):
+    """The config names the model."""
+
+
+@dataclass(frozen=True)
 class ByAic(Verdict):
     aics: dict[str, float]  # the lowest first
     tied: list[str]  # the best, and those within TIED_AIC of it
@@ -48,6 +53,8 @@ def rivals(analysis: Analysis) -> list[str]:
 
 
 def favoured(analysis: Analysis) -> Verdict:
+    if (named := analysis.study["report"]["model"]) is not None:
+        return Named(named)
     models = rivals(analysis)
     if len(models) == 1:
         return Verdict(models[0])

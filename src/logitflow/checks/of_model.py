@@ -66,7 +66,7 @@ def sample_size(analysis: Analysis, model: str) -> Table:
 
 def calibration(analysis: Analysis, model: str) -> Table:
     """The subject is the sample."""
-    if not analysis.two_classes:
+    if not (analysis.two_classes and analysis.predicts):
         return []
     for sample in ("test", "optimism_corrected", "cv"):
         if (slope := analysis.metric(model, sample, "calibration_slope")) is not None:

@@ -40,6 +40,7 @@ def unknown_labels(analysis: Analysis) -> Table:
 
 def fewer_folds(analysis: Analysis) -> Table:
     validation, folds = analysis.study["validation"], analysis.bundle["folds"]
-    if validation["fold_column"] or not (asked := validation["folds"]):
+    asked = validation["folds"] if analysis.predicts else 0
+    if validation["fold_column"] or not asked:
         return []
     return concern_if(folds < asked, statistic=folds, asked=asked)

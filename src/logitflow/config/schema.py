@@ -373,14 +373,36 @@ class Study(Section):
         check_intervals(self.inference, self.design)
         if self.likelihood_grid:
             self._check_grid(self.likelihood_grid.model)
+        if self.report.model is not None:
+            self._check_fitted("report.model", self.report.model)
+        self._check_aim()
         return self
 
-    def _check_grid(self, model: str) -> None:
+    def _check_fitted(self, key: str, model: str) -> None:
         if model not in self.formulas:
             raise Refusal(
-                f"likelihood_grid.model: '{model}' is not among the fitted models, which are "
+                f"{key}: '{model}' is not among the fitted models, which are "
                 f"{quoted(self.formulas)}."
             )
+
+    def _check_aim(self) -> None:
+        """A key that asks for what the aim leaves out would be silently ignored."""
+        asked = []
+        if self.report.aim == "explain":
+            left_out = "the classifier and validation"
+            for name in ("classification", "validation"):
+                given = getattr(self, name).model_dump(exclude_unset=True)
+                asked += [f"{name}.{key}" for key, value in given.items() if value]
+        elif self.report.aim == "predict" and self.publication.show == "marginal_effect":
+            left_out, asked = "marginal effects", ["publication.show"]
+        if asked:
+            raise Refusal(
+                f"report.aim: {self.report.aim} leaves out {left_out}, so {quoted(asked)} would "
+                "do nothing. Remove that, or set report.aim to both."
+            )
+
+    def _check_grid(self, model: str) -> None:
+        self._check_fitted("likelihood_grid.model", model)
         if not FAMILIES[self.families[model]].has_grid:
             others = [name for name, kind in FAMILIES.items() if kind.has_grid]
             raise Refusal(f"likelihood_grid is for the families {quoted(others)}.")

@@ -92,7 +92,7 @@ class Plan:
 
     @property
     def bundles(self) -> list[str]:
-        return list(map(self.bundle, registry.BUNDLES))
+        return [self.bundle(job) for job in registry.BUNDLES if self.facts.runs(job)]
 
     def log(self, name: str) -> str:
         return self.path(f"logs/{name}.log")
@@ -187,6 +187,8 @@ class Plan:
         validation = self.study.validation
         if kind == "replicates":
             return self.study.inference.bootstrap
+        if not self.facts.runs("cross_validate"):
+            return 0
         return 10 if validation.fold_column else validation.folds * (validation.repeats or 1)
 
     def shard_count(self, kind: str) -> int:

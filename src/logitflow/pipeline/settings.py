@@ -47,6 +47,9 @@ def for_stage(study: Study, stage: str, model: str | None) -> dict[str, Any]:
 def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
     inference, validation = study.inference, study.validation
     folds = {"asked": validation.folds, "repeats": validation.repeats, "seed": study.seed}
+    predicts = study.report.aim != "explain"
+    if not predicts:
+        folds["asked"] = 0
     rules = study.classification.model_dump()
     common = {"models": list(study.formulas), "level": inference.level}
     files = data_files(study)
@@ -74,7 +77,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         case "cross_validate":
             return {"folds": folds, "rules": rules}
         case "bootstrap":
-            return {"replicates": inference.bootstrap, "seed": study.seed}
+            return {"replicates": inference.bootstrap, "seed": study.seed, "optimism": predicts}
         case "infer":
             grid = study.likelihood_grid and study.likelihood_grid.model_dump()
             return common | {
@@ -84,7 +87,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         case "evaluate":
             return common | {"rules": rules}
         case "explain":
-            return common | {"folds": folds}
+            return common | {"folds": folds, "explains": study.report.aim != "predict"}
         case "score":
             return common | {"files": _checksums(files["predict.path"])}
         case "draw":
@@ -94,6 +97,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
                 "outcome": True,
                 "inference": True,
                 "design": True,
+                "report": True,
             }
             return {"study": study.model_dump(include=shown), "dpi": study.figures.dpi}
     provenance = {

@@ -58,7 +58,7 @@ def infer(
 
 
 def explain(
-    models: Models, level: float, folds: Folds, results: Resampled
+    models: Models, level: float, folds: Folds, results: Resampled, explains: bool = True
 ) -> tuple[Bundle, Columns]:
     """Effects and diagnostics, and the columns of `predictions`."""
     bundle: Bundle = defaultdict(list)
@@ -69,12 +69,13 @@ def explain(
     for name, fitted in one_by_one(models):
         with within(f"model '{name}'"):
             found = variables(fitted.data)
-            bundle["marginal_effects"] += labelled(
-                effects.marginal_effects(fitted, found, level), model=name
-            )
-            bundle["effect_curves"] += labelled(
-                effects.effect_curves(fitted, found, level), model=name
-            )
+            if explains:
+                bundle["marginal_effects"] += labelled(
+                    effects.marginal_effects(fitted, found, level), model=name
+                )
+                bundle["effect_curves"] += labelled(
+                    effects.effect_curves(fitted, found, level), model=name
+                )
         bundle["variance_inflation"] += labelled(
             diagnostics.variance_inflation(fitted.model), model=name
         )

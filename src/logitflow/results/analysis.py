@@ -17,6 +17,9 @@ class Analysis:
         self.outcome = outcome = study["outcome"]
         self.outcome_kind = outcome_kind(outcome["family"], outcome["event"], outcome["trials"])
         self.two_classes = self.outcome_kind in TWO_CLASSES
+        # What the study's aim leaves out was not computed.
+        self.explains = study["report"]["aim"] != "predict"
+        self.predicts = study["report"]["aim"] != "explain"
         design = study["design"]
         self.sampled = design["weight_kind"] == "sampling"
         self.is_survey = bool(self.sampled or design["cluster"] or design["strata"])

@@ -24,6 +24,19 @@ class Facts:
     has_rows_to_score: bool = False
     has_variance_parameters: bool = False
 
+    @property
+    def explains(self) -> bool:
+        """Whether every variable's effect is wanted, asked for or not."""
+        return self.aim != "predict"
+
+    @property
+    def predicts(self) -> bool:
+        """Whether the models are validated, and judged as classifiers."""
+        return self.aim != "explain"
+
+    def runs(self, job: str) -> bool:
+        return self.predicts or job not in ("cross_validate", "evaluate")
+
 
 Condition = Callable[[Facts], bool]
 
@@ -32,8 +45,22 @@ def _always(_: Facts) -> bool:
     return True
 
 
+def _explains(facts: Facts) -> bool:
+    return facts.explains
+
+
+def _predicts(facts: Facts) -> bool:
+    return facts.predicts
+
+
+def _has_both_aims(facts: Facts) -> bool:
+    """A study with one aim does without the figures that only show how a model works."""
+    return facts.explains and facts.predicts
+
+
 def _two_classes(facts: Facts) -> bool:
-    return facts.outcome in TWO_CLASSES
+    """Whether there are two classes to predict."""
+    return facts.predicts and facts.outcome in TWO_CLASSES
 
 
 def _has_grid(facts: Facts) -> bool:
@@ -104,9 +131,11 @@ TABLES = {
         "evaluate", "model method total separated lost_level one_class not_converged"
     ),
     "marginal_effects": TableEntry(
-        "explain", f"model variable contrast estimate std_error {_LIMITS} p_value reference"
+        "explain",
+        f"model variable contrast estimate std_error {_LIMITS} p_value reference",
+        _explains,
     ),
-    "effect_curves": TableEntry("explain", f"model variable value estimate {_LIMITS}"),
+    "effect_curves": TableEntry("explain", f"model variable value estimate {_LIMITS}", _explains),
     "variance_inflation": TableEntry("explain", "model term df vif adjusted"),
     "predictions": TableEntry("explain", None),
     "scored": TableEntry("score", None, lambda facts: facts.has_rows_to_score),
@@ -133,12 +162,12 @@ FIGURES = {
     "link": FigureEntry(
         "estimation:link",
         "The inverse link, which carries the linear predictor to the outcome's scale.",
-        overall=_always,
+        overall=_has_both_aims,
     ),
     "comparison": FigureEntry(
         "estimation:comparison",
         "Each model's deviance between the null and the saturated model, and its AIC and BIC.",
-        overall=_always,
+        overall=_predicts,
     ),
     "likelihood_surface": FigureEntry(
         "estimation:likelihood_surface",
@@ -153,12 +182,12 @@ FIGURES = {
     "fitted": FigureEntry(
         "effects:fitted",
         "The model's fitted curve, beside the mean outcome in groups of observations.",
-        per_model=_always,
+        per_model=_has_both_aims,
     ),
     "effects": FigureEntry(
         "effects:effects",
         "Predictions along each variable, with the others held at typical values.",
-        per_model=_always,
+        per_model=_explains,
     ),
     "diagnostics": FigureEntry(
         "diagnostics:diagnostics",
@@ -202,7 +231,9 @@ class Drawing(NamedTuple):
 def tables(facts: Facts, job: str | None = None) -> list[str]:
     """A study's tables, or those that one job makes."""
     return [
-        name for name, entry in TABLES.items() if job in (None, entry.job) and entry.applies(facts)
+        name
+        for name, entry in TABLES.items()
+        if job in (None, entry.job) and facts.runs(entry.job) and entry.applies(facts)
     ]
 
 

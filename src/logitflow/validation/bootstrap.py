@@ -35,19 +35,29 @@ def bootstrap_estimates(
 
 
 def bootstrap(
-    fitted: Fitted, replicates: int, seed: int, shard: Shard, label: str | None = None
+    fitted: Fitted,
+    replicates: int,
+    seed: int,
+    shard: Shard,
+    label: str | None = None,
+    optimism: bool = True,
 ) -> Arrays:
     """Per replicate: `estimate`, `flags`, and as `metric_*` how much it flatters itself."""
     data, results = fitted.data, []
     for weights, refits in _replicates(fitted, replicates, seed, shard, label):
-        forecasts = refits.forecasts()
-        own, original = (_metrics(data, forecasts, each) for each in (weights, data.weights))
-        optimism = {f"metric_{name}": own[name] - original[name] for name in own}
-        if data.sample.outcome.has_two_classes and fitted.model.has_predictors:
-            optimism["metric_calibration_slope"] = _slope_optimism(data, refits, forecasts, weights)
+        metrics = _optimism(fitted, refits, weights) if optimism else {}
         flags = refit_flags(data, refits, weights)
-        results.append({"estimate": refits.estimate, "flags": flags, **optimism})
+        results.append({"estimate": refits.estimate, "flags": flags, **metrics})
     return join(results)
+
+
+def _optimism(fitted: Fitted, refits: Refits, weights: Array) -> Arrays:
+    data, forecasts = fitted.data, refits.forecasts()
+    own, original = (_metrics(data, forecasts, each) for each in (weights, data.weights))
+    optimism = {f"metric_{name}": own[name] - original[name] for name in own}
+    if data.sample.outcome.has_two_classes and fitted.model.has_predictors:
+        optimism["metric_calibration_slope"] = _slope_optimism(data, refits, forecasts, weights)
+    return optimism
 
 
 def mean_optimism(results: Arrays) -> dict[str, float]:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -23,12 +22,12 @@ from logitflow.validation.classification import (
     roc_columns,
 )
 from logitflow.validation.crossvalidation import pooled_metrics, repeats_of, summed_classification
+from logitflow.validation.explorer import explorer
 from logitflow.validation.performance import Forecasts, metric_row
 from logitflow.validation.refitting import Arrays, Resampled, flag_counts
 
 _PERCENTS = np.arange(101) / 100
 _DRAWN_POINTS = 2_000
-_SLIDER = np.arange(1001) / 1000
 
 
 @dataclass
@@ -66,7 +65,7 @@ class Evaluation:
         chosen = self.rules.choose(forecasts.ranking if classifies and forecasts.varies else None)
         self._whole(name, "apparent", forecasts, chosen, fitted)
         if classifies and fitted.model.has_predictors:
-            self.tables["explorer"].append({"model": name, **_explorer(forecasts, chosen)})
+            self.tables["explorer"].append({"model": name, **explorer(forecasts, chosen)})
         return chosen
 
     def _add(self, table: str, model: str, sample: str, rows: Table) -> None:
@@ -155,22 +154,3 @@ def _design_effect(fitted: Fitted) -> float:
         return 1.0
     ratios = np.linalg.lstsq(model.fit.root, model.trusted.root)[0]
     return max(float((ratios**2).sum() / len(ratios)), 1.0)
-
-
-def _explorer(forecasts: Forecasts, chosen: list[Rule]) -> dict[str, Any]:
-    """Confusion counts at every thousandth and every rule, and each class's histogram."""
-    thresholds = np.union1d(_SLIDER, [value for _, value in chosen if np.isfinite(value)])
-    edges = (
-        np.linspace(forecasts.risk.min(), forecasts.risk.max(), 31)
-        if forecasts.varies
-        else _PERCENTS[::4]
-    )
-    below = forecasts.ranking.confusion(np.concatenate([[-np.inf], edges[1:]]))[2:]
-    shares = np.diff(below) / below[:, -1:]
-    return {
-        "thresholds": thresholds,
-        "counts": forecasts.ranking.confusion(thresholds).T,
-        "edges": edges,
-        "event_shares": shares[0],
-        "other_shares": shares[1],
-    }

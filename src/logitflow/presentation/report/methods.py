@@ -118,6 +118,14 @@ def _errors(results: Results) -> Iterator[str]:
 def _validation(results: Results) -> Iterator[str]:
     _, study, folds = results.language, results.study, results.bundle["folds"]
     validation = study["validation"]
+    if not results.predicts:
+        if replicates := study["inference"]["bootstrap"]:
+            yield _(
+                "{count} bootstrap replicates gave percentile intervals.", count=_.count(replicates)
+            )
+            if results.is_robust:
+                yield _("They follow the design, by the method of Rao and Wu.")
+        return
     if results.two_classes:
         yield (
             _("Discrimination is the area under the ROC curve (AUC), with a design-based interval.")

@@ -14,7 +14,7 @@ import yaml
 from PIL import Image
 
 from logitflow.checks import choices
-from logitflow.checks.favoured import favoured
+from logitflow.checks.favoured import Verdict, favoured
 from logitflow.checks.review import review
 from logitflow.presentation import vocabulary
 from logitflow.presentation.manuscript.regression_table import side_by_side
@@ -46,6 +46,7 @@ def write_page(
     pages.globals.update(
         _=_,
         results=results,
+        featured=verdict.model,
         fit_tables=fit_tables,
         prediction_tables=prediction_tables,
         table_one=table_one,
@@ -59,16 +60,8 @@ def write_page(
     )
     page = pages.get_template("report.html").render(
         title=results.study["title"] or _("Models of {outcome}", outcome=results.outcome_label),
-        featured=verdict.model,
-        findings=[
-            (_("Who was analysed"), [findings.who(results)]),
-            (
-                _("Which model"),
-                [which_model(results, verdict), findings.fit(results, verdict.model)],
-            ),
-            (_("What it says"), findings.meaning(results, verdict.model)),
-            (_("How well it predicts"), [findings.prediction(results, verdict.model)]),
-        ],
+        sections=_sections(results),
+        findings=_findings(results, verdict),
         attention=attention(results, review(results)),
         fairest_sample=choices.fairest_sample(results),
         explorer=_explorer(results),
@@ -84,6 +77,49 @@ def write_page(
         ),
     )
     path.write_text(page, encoding="utf-8")
+
+
+def _sections(results: Results) -> dict[str, str]:
+    """Each one's heading, by its template's name, in the order that the study's aim sets."""
+    _, asks = results.language, bool(results.study["effects"])
+    models = {
+        "models": _("The models"),
+        "comparison": _("Comparison") if results.predicts else _("Tests"),
+    }
+    effects = {"effects": _("Effects")} if results.predicting and (results.explains or asks) else {}
+    classifier = {"classification": _("Classification")} if results.two_classes else {}
+    validation = {"validation": _("Validation")}
+    if not results.predicts:
+        body = effects | models
+    elif not results.explains:
+        body = validation | classifier | models | effects
+    elif asks:
+        body = effects | models | classifier | validation
+    else:
+        body = models | classifier | validation | effects
+    return {
+        "findings": _("Findings"),
+        "sample": _("The sample"),
+        **body,
+        **({"diagnostics": _("Diagnostics")} if results.predicting else {}),
+        "methods": _("Methods"),
+        "provenance": _("Provenance"),
+    }
+
+
+def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]:
+    """Paragraphs under their headings. What the study set out to learn comes first."""
+    _, model, asks = results.language, verdict.model, bool(results.study["effects"])
+    who = _("Who was analysed"), [findings.who(results)]
+    which = _("Which model"), [which_model(results, verdict), findings.fit(results, model)]
+    says = _("What it says"), findings.meaning(results, model) if results.explains or asks else []
+    predicts = (
+        _("How well it predicts"),
+        [findings.prediction(results, model)] if results.predicts else [],
+    )
+    if not results.explains:
+        return [who, predicts, which, says]
+    return [who, says, which, predicts] if asks else [who, which, says, predicts]
 
 
 def _embedded(path: str) -> dict[str, Any]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from logitflow.checks.favoured import TIED_AIC, ByAic, ByTests, Verdict, rivals
+from logitflow.checks.favoured import TIED_AIC, ByAic, ByTests, Named, Verdict, rivals
 from logitflow.presentation.language import Language
 from logitflow.presentation.results import Results
 
 
 def which_model(results: Results, verdict: Verdict) -> str:
     _, compared = results.language, rivals(results)
+    if isinstance(verdict, Named):
+        return _("What follows is about {model}.", model=_.quote(verdict.model))
     sentences = []
     if others := [_.quote(model) for model in results.models if model not in compared]:
         sentences.append(
