@@ -3,7 +3,9 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.optimize import minimize
 from scipy.stats import chi2, nbinom
 from support import DATA, ROOT, close
 
@@ -64,6 +66,54 @@ def test_no_other_theta_is_likelier(seed):
     ]
     close(model.log_lik, log_liks[0], atol=0.01 if found == 1e9 else 1e-6)
     assert found == 1e9 or log_liks[0] >= max(log_liks) - 1e-7
+
+
+def small_study(seed):
+    random = np.random.default_rng(seed)
+    n, theta = random.integers(8, 60), 10 ** random.uniform(-1.5, 2.5)
+    x, g = random.normal(size=n) * random.choice([1, 2]), random.integers(0, 2, n)
+    mean = 10 ** random.uniform(-0.5, 3) * np.exp(0.8 * x)
+    return pd.DataFrame({"n": random.poisson(random.gamma(theta, mean / theta)), "x": x, "g": g})
+
+
+def best_log_lik(y, columns, offset=0):
+    x = np.column_stack([np.ones(len(y)), *columns])
+
+    def loss(point):
+        theta = np.exp(point[-1])
+        return -nbinom.logpmf(y, theta, theta / (theta + np.exp(x @ point[:-1] + offset))).sum()
+
+    start = np.r_[np.log(y.mean()), np.zeros(x.shape[1])]
+    return -minimize(loss, start, method="Nelder-Mead", tol=1e-6, options={"maxfev": 5000}).fun
+
+
+@pytest.mark.parametrize("seed", [18, 24, 60, 108, 117, 195, 219, 234])
+def test_small_studies_get_the_highest_maximum_and_its_profile(seed):
+    """In 219 the Poisson is a lower maximum; in the others, refits go far from the estimate."""
+    data = small_study(seed)
+    model = fit("n ~ x + g", data, intervals="profile")
+    close(model.log_lik, best_log_lik(data["n"], [data["x"], data["g"]]), atol=1e-4)
+    assert np.isfinite(model.coefficients[["conf_low", "conf_high"]]).all(axis=None)
+    at_limit = best_log_lik(data["n"], [data["x"]], model.coefficients["conf_high"][2] * data["g"])
+    close(2 * (model.log_lik - at_limit), chi2.ppf(0.95, 1), 1e-3)
+
+
+def test_a_theta_in_the_thousands_settles():
+    assert 4_000 < fit("n ~ x + g", small_study(59)).variance_parameters["estimate"][0] < 6_000
+
+
+def test_counts_in_the_billions_have_the_gamma_s_estimates():
+    data = DATA.assign(n=np.rint(DATA["z"] * 1e9))
+    gamma = lf.fit("n ~ x", data, family="gamma", link="log")
+    close(fit("n ~ x", data).coefficients["estimate"], gamma.coefficients["estimate"])
+
+
+def test_a_level_of_zeros_is_set_aside_with_advice_that_applies():
+    with pytest.warns(UserWarning, match="merge rare levels"):
+        model = fit("wild ~ x + a", DATA.assign(wild=DATA["wild"] * (DATA["a"] != "top")))
+    rest = fit("wild ~ x + a", DATA.query("a != 'top'"))
+    close(model.coefficients["estimate"], [*rest.coefficients["estimate"], -np.inf])
+    close(model.variance_parameters["estimate"], rest.variance_parameters["estimate"])
 
 
 def test_a_study_compares_validates_saves_and_reports_it(study):

@@ -1,10 +1,11 @@
 """Each coefficient's likelihood-ratio test and profile limits."""
 
+from contextlib import suppress
 from math import sqrt
 
 import numpy as np
 
-from logitflow.models.protocol import InSample
+from logitflow.models.protocol import InSample, NotConverged
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.distributions import chi_square, critical_value
 
@@ -13,15 +14,20 @@ _STEPS = 60
 
 
 def profile_columns(in_sample: InSample, dispersion: float, level: float) -> Array:
-    """A row for each of PROFILE_COLUMNS, and a column per parameter."""
+    """A row for each of PROFILE_COLUMNS, and a column per parameter.
+
+    What a refit cannot reach stays empty: the estimate itself is sound.
+    """
     fit, rise = in_sample.fit, dispersion * critical_value(level) ** 2
     found = np.full((len(PROFILE_COLUMNS), len(fit.beta)), np.nan)
     for index in np.flatnonzero(np.isfinite(fit.estimate)).tolist():
-        without = in_sample.deviance_at(np.arange(len(fit.beta)) == index)
-        test = chi_square("lr", (without - fit.deviance) / dispersion, 1)
-        signed_root = np.copysign(np.sqrt(test.statistic), fit.beta[index])
-        limits = (profile_limit(in_sample, index, rise, side) for side in (-1, 1))
-        found[:, index] = signed_root, test.p_value, *limits
+        with suppress(NotConverged):
+            without = in_sample.deviance_at(np.arange(len(fit.beta)) == index)
+            test = chi_square("lr", (without - fit.deviance) / dispersion, 1)
+            found[:2, index] = np.copysign(np.sqrt(test.statistic), fit.beta[index]), test.p_value
+        for limits, side in zip(found[2:], (-1, 1), strict=True):
+            with suppress(NotConverged):
+                limits[index] = profile_limit(in_sample, index, rise, side)
     return found
 
 

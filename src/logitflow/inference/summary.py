@@ -12,9 +12,11 @@ def warnings(model: Model) -> list[str]:
     """What a reader of the coefficients must know."""
     names, fit, found = [each.term for each in model.parameters], model.fit, []
     if separated := [name for name, flag in zip(names, fit.separated, strict=True) if flag]:
+        has_firth = "firth" in model.spec.kind.methods
+        remedy = "use method: firth" if has_firth else "merge rare levels or drop the term"
         found.append(
             f"Separation: {quoted(separated)} predicts the outcome perfectly in some rows, so its "
-            "estimate is infinite. For a finite estimate, use method: firth."
+            f"estimate is infinite. For a finite estimate, {remedy}."
         )
     if aliased := [name for name, flag in zip(names, fit.aliased, strict=True) if flag]:
         found.append(

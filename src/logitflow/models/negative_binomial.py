@@ -3,6 +3,7 @@
 For a known θ it is a generalised linear model, so an outer loop alternates that fit with θ's own.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import exp, inf, isinf, log
@@ -16,7 +17,7 @@ from logitflow.models.patterns import Patterns
 from logitflow.models.protocol import Estimator, Fit, InSample
 from logitflow.models.records import Likelihood, Variance, WorkingRows
 from logitflow.numerics.arrays import Array
-from logitflow.numerics.families import Family, Poisson, xlogy
+from logitflow.numerics.families import Family, Poisson
 from logitflow.numerics.links import LINKS
 from logitflow.numerics.matrix import Matrix
 from logitflow.solver import glm
@@ -25,6 +26,7 @@ from logitflow.solver.problem import Problem
 
 _POISSON = Poisson(LINKS["log"])
 _ROUNDS = 100
+_NEARLY_POISSON = 10  # a θ
 _LARGEST_THETA = 1e6  # times the mean; past it, rounding hides the difference from the Poisson
 
 
@@ -38,12 +40,19 @@ class KnownTheta(Poisson):
         return mean * (1 + mean / self.theta)
 
     def deviance(self, y: Array, eta: Array) -> Array:
+        """Arranged to keep its digits where a count or its mean is far larger than θ."""
         mean, theta = self.link.mean(eta), self.theta
         with np.errstate(all="ignore"):
-            return 2 * (xlogy(y, y / mean) - (y + theta) * np.log1p((y - mean) / (mean + theta)))
+            share = _log_ratio(y * (mean + theta), mean * (y + theta), theta * (y - mean))
+            total = _log_ratio(y + theta, mean + theta, y - mean)
+            return 2 * (np.where(y > 0, y * share, 0) - theta * total)
 
     def _log_variance_slope(self, eta: Array) -> Array:
         return 2 - 1 / (1 + self.link.mean(eta) / self.theta)
+
+
+def _log_ratio(a: Array, b: Array, difference: Array) -> Array:
+    return np.sign(difference) * np.log1p(np.abs(difference) / np.minimum(a, b))
 
 
 def _family(theta: float) -> Family:
@@ -109,17 +118,31 @@ class NegativeBinomial(Estimator):
 
 
 def _maximise(problem: Problem, theta: float) -> tuple[Maximum, float]:
+    """A model that bends to fit a few large counts has a maximum near the Poisson, which need not
+    be the highest. So a large θ is checked by a second climb, from a small one."""
+    found, theta = _climb(problem, theta)
+    if theta > _NEARLY_POISSON:
+        with suppress(NotConverged):
+            other, its_theta = _climb(problem, 1.0)
+            if other.deviance < found.deviance - 1e-4:
+                return other, its_theta
+    return found, theta
+
+
+def _climb(problem: Problem, theta: float) -> tuple[Maximum, float]:
     used = np.flatnonzero(problem.weights)
     counts, start = _Counts(problem.y[used], problem.weights[used]), None
+    last_change = inf
     for rounds in range(1, _ROUNDS):
         found = glm.fit(replace(problem, family=_family(theta)), start)
         mean = np.exp(glm.linear_predictor(problem.x, problem.offset, found)[used])
         best = counts.best_theta(mean, theta)
-        # Past its seventh digit a large θ is rounding error, and changes nothing.
-        if best == theta or abs(1 / best - 1 / theta) < 1e-9 / best + 1e-10 / mean.max():
+        # It counts by its effect on the variances. Once small and no longer shrinking, it is noise.
+        change = abs(1 / best - 1 / theta) / (1 / best + 0.1 / mean.max())
+        if best == theta or change < 1e-9 or last_change <= change < 1e-5:
             deviance = found.deviance + counts.saturated_shortfall(theta)
             return replace(found, deviance=deviance, iterations=rounds), theta
-        theta, start = best, found.beta
+        theta, start, last_change = best, found.beta, change
     raise NotConverged("θ does not settle. Try fewer terms, or the Poisson family.")
 
 
@@ -136,11 +159,13 @@ class _Counts:
 
     def best_theta(self, mean: Array, start: float) -> float:
         """Newton's method on log θ, within a bracket."""
-        excess = self.weights @ ((self.y - mean) ** 2 - self.y)  # the slope in 1/θ at the Poisson
-        if isinf(start) and excess <= 0:
-            return inf
+        if isinf(start):
+            excess = self.weights @ ((self.y - mean) ** 2 - self.y)  # the slope in 1/θ, at 0
+            if excess <= 0:
+                return inf
+            start = self.weights @ mean**2 / excess
         top = log(_LARGEST_THETA * max(mean.max(), 1))
-        at = min(log(self.weights @ mean**2 / excess if isinf(start) else start), top)
+        at = min(log(start), top)
         low, high = -inf, inf
         for _ in range(_ROUNDS):
             score, curvature = (self.weights @ each for each in self.derivatives(exp(at), mean))
@@ -173,5 +198,5 @@ class _Counts:
         y, places = self._distinct
         weights = np.bincount(places, self.weights)
         orderings = -betaln(theta, y + 1) - np.log(y + theta)
-        own = orderings - theta * np.log1p(y / theta) + xlogy(y, y / (y + theta))
+        own = orderings - theta * np.log1p(y / theta) - y * np.log1p(theta / np.maximum(y, 1))
         return 2 * (_POISSON.log_lik(y, weights, 0) - float(weights @ own))
