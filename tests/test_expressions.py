@@ -163,6 +163,9 @@ def test_summaries_are_learnt_once_and_count_frequency_weights():
         ("case_when(x > 0, 1)", "condition ~ value"),
         ("quantile(x, 2)", "between 0 and 1"),
         ("x %in% seq(1, 5, -1)", "must reach its end"),
+        ("rowSums(cbind(x, x))", r"as in a \+ b"),
+        ("difftime(x, x, units = 'days')", "Subtract the dates"),
+        ("x - '2020-01-01'", "is a date and x is not"),
     ],
 )
 def test_refusals(text, message):
@@ -198,6 +201,50 @@ def test_dates_are_never_guessed():
         derived("d - min(d)", d=["2024-01-01", "soon"])
     days = ["2024-01-03", None, "2024-01-01"]
     assert derived("coalesce(d, max(d)) - min(d)", d=days) == [2, 2, 0]
+
+
+@pytest.mark.parametrize("form", ["as.Date(c({}))", "c({})"])
+def test_dates_are_cut_as_in_r(form):
+    days = ["2020-01-01", "2020-03-01", "2020-06-01", "2021-01-01"]
+    first, second = days[0], days[2]
+    cut = "cut(d, " + form.format("'2020-06-01', '2020-01-01', '2021-01-01'")
+    assert derived(f"{cut})", d=days) == [first, first, second, None]
+    assert derived(f"{cut}, right = TRUE)", d=days) == [None, first, first, second]
+    assert derived(f"{cut}, c('a', 'b'), include.lowest = TRUE)", d=days) == list("aabb")
+    assert derived("cut(d, quantile(d, c(0, 1)), include.lowest = TRUE)", d=days) == [first] * 4
+    with pytest.raises(lf.Refusal, match="needs dates as breaks"):
+        derived("cut(d, 'month')", d=days)
+
+
+@pytest.mark.parametrize(
+    ("formula", "derive"),
+    [
+        ("z + z2", {"z2": "z^2", "z": "z - 5"}),
+        ("c + z4", {"z2": "z^2", "z4": "z2^2", "z": "z - 5", "c": "z / 2"}),
+        ("z2 + z3", {"z2": "z^2", "z3": "z2 * z", "z": "z - 5"}),
+        ("z2 + c", {"z2": "z^2", "c": "z - 1", "z": "z - 5"}),
+    ],
+)
+def test_an_overwritten_source_is_refused(formula, derive):
+    with pytest.raises(lf.Refusal, match="Give the new 'z' a name of its own"):
+        study(f"y ~ {formula}", derive=derive)
+
+
+@pytest.mark.parametrize(
+    ("formula", "derive", "expected"),
+    [
+        ("z + z2", {"z": "z - 5", "z2": "z^2"}, ["z"]),
+        ("z2 + x", {"z2": "z^2", "z": "z - 5"}, ["z2", "x"]),
+        ("gap + lost", {"lost": "is.na(gap)", "gap": "coalesce(gap, 0)"}, ["gap", "lost"]),
+        ("x + c", {"c": "z - mean(x)"}, ["x", "c"]),
+        ("x + z + c", {"c": "(z - mean(x))^2", "x": "x * 2"}, ["x", "z"]),
+    ],
+)
+def test_which_columns_have_an_effect_of_their_own(formula, derive, expected):
+    fitted = study(f"y ~ {formula}", derive=derive)
+    table = pd.DataFrame(marginal_effects(fitted, variables(fitted.data), 0.95))
+    assert list(table["variable"]) == expected
+    assert (table["std_error"] > 0).all()
 
 
 def test_times_are_compared_as_times():

@@ -489,6 +489,37 @@ def test_a_listed_level_is_not_missing(tmp_path, name, levels):
     assert plain(read(path, "y ~ x", levels={"x": levels}).frame["x"]) == levels * 2
 
 
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx"])
+@pytest.mark.parametrize(
+    ("term", "recipe"),
+    [
+        ("factor(icd)", {}),
+        ("f", {"derive": {"f": "factor(icd)"}}),
+        ("icd", {"levels": {"icd": ["250.1", "250.10", "401"]}}),
+    ],
+)
+def test_codes_that_differ_only_as_text_stay_apart(tmp_path, name, term, recipe):
+    events = {"250.1": 1, "250.10": 3, "401": 2}
+    rows = [[int(at < count), code] for code, count in events.items() for at in range(4)]
+    path, formula = write_rows(tmp_path / name, [["y", "icd"], *rows]), f"y ~ {term}"
+    model = fit_model(read(path, formula, **recipe), Spec(formula)).model
+    for code, count in events.items():  # also in a file that has one of them alone
+        new = write_rows(tmp_path / f"new-{name}", [["id", "icd"], [1, code]])
+        close(model.predict(model.recipe.open(new, ["icd"]))["estimate"], count / 4)
+
+
+def test_numbers_spelt_in_two_ways_stay_one(tmp_path):
+    rows = [["y", "k", "x"], [0, "1", "0.5"], [1, "1.0", "0.50"], [0, "2", "1"]]
+    frame = read(write_rows(tmp_path / "data.csv", rows), "y ~ factor(k) + x").frame
+    close([frame["k"], frame["x"]], [[1, 1, 2], [0.5, 0.5, 1]])
+
+
+def test_totals_at_the_top_of_a_sheet_are_refused(tmp_path):
+    rows = [["id", "y", "x"], ["Total", 1, 3], ["a", 0, 1], ["b", 1, 2]]
+    with pytest.raises(lf.Refusal, match="at the top"):
+        read(write_rows(tmp_path / "data.xlsx", rows), "y ~ x")
+
+
 def test_letter_case_hides_no_relation(tmp_path):
     path = write_rows(tmp_path / "data.csv", [["id", "y", "AGE"], *ROWS])
 

@@ -233,6 +233,7 @@ def test_doubtful_values(file, values, options, message):
         ("y,x\n0,1,5\n1,2,5\n0,3,5\n", "line 2 has 3 values"),
         ('y,x,z\n0,1,"a\n1,2,b\n0,3,c"\n1,4,d\n', "quote on line 2"),
         ("id,y,x\na,0,1\nb,1,2\nTotal,1,3\n", "totals"),
+        ("id,y,x\nTotal,1,3\na,0,1\nb,1,2\n", "at the top starts with 'Total'"),
         ("y,x\n", "no rows"),
         ("", "empty"),
     ],

@@ -69,7 +69,7 @@ def clean(
     others = _others(source, recipe, roles, usage)
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others]))
     with _naming_captions(source, recipe):
-        loaded = _load(source, recipe, roles, [*used, *carried], training=like is None)
+        loaded = _load(source, recipe, roles, [*used, *carried], usage, training=like is None)
         flow = _select_rows(loaded, recipe, roles, used)
         if flow.kept[: source.captions].any():
             raise Refusal("the rows under the header would be analysed.")
@@ -98,11 +98,14 @@ def clean(
     return Sample(frame, places + 1, roles, recipe, account)
 
 
-def _load(source: Source, recipe: Recipe, roles: Roles, used: list[str], training: bool) -> Loaded:
+def _load(
+    source: Source, recipe: Recipe, roles: Roles, used: list[str], usage: Usage, training: bool
+) -> Loaded:
     return recipe.load(
         source,
         [*used, *recipe.filtered_by],
         identifiers=list(filter(None, (roles.cluster, roles.strata))),
+        factors=usage.factors,
         counted_by=None if roles.sampled else roles.weights,
         training=training,
     )

@@ -3,15 +3,17 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
 from logitflow.columns.column import Categories, Column, Frame
 from logitflow.data.recipe import Recipe
+from logitflow.errors import Refusal
 from logitflow.formula.evaluate import Scope
 from logitflow.syntax.parser import parse
 from logitflow.syntax.tree import Name, Node
-from logitflow.syntax.uses import uses
+from logitflow.syntax.uses import quantities, read_by_row, uses
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,14 @@ class Lineage:
         return synonyms | {
             name: node
             for at, (name, node) in enumerate(nodes.items())
-            if set(node.columns()).isdisjoint(names[at:])
+            if set(read_by_row(node)).isdisjoint(names[at:])
         }
 
     @cached_property
     def _ancestors(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for name, node in self.steps.items():
-            parents = node.columns()
+            parents = read_by_row(node)
             older = (each for parent in parents for each in found.get(parent, ()))
             found[name] = list(dict.fromkeys([*parents, *older]))
         return found
@@ -56,6 +58,33 @@ class Lineage:
             and any(other != name and families[name] & each for other, each in families.items())
         ]
         return list(dict.fromkeys(each for name in related for each in self.ancestors(name)))
+
+    def check_overwritten(self, columns: Collection[str]) -> None:
+        """Once z is overwritten, what was computed from the old z cannot move with the new."""
+        nodes = {name: parse(text) for name, text in self.recipe.derive.items()}
+        for at, name in enumerate(nodes):
+            readers = [
+                each
+                for each, node in list(nodes.items())[: at + 1]
+                if name in node.columns()
+                and name in quantities(node).intersection(read_by_row(node))
+            ]
+            through = {
+                column: found
+                for column in (columns if len(readers) > 1 else ())
+                if (found := {column, *self.ancestors(column)}.intersection(readers))
+            }
+            for (one, its), (other, others) in combinations(through.items(), 2):
+                both = [nodes[each] for each in its | others]
+                curves = all({*read_by_row(node)} <= {name, *readers} for node in both) and any(
+                    Name(name) in uses(node, [name]) for node in both
+                )
+                if its != others and (name in its | others or curves):
+                    raise Refusal(
+                        f"'{one}' and '{other}' both come from the file's '{name}', which "
+                        "data.derive then overwrites, so their effects could not move together. "
+                        f"Give the new '{name}' a name of its own, or derive it first."
+                    )
 
     def followers(self, columns: list[str], frame: Frame) -> dict[str, list[str]]:
         """A model's variables, each with the derived columns that move when it does.
@@ -98,7 +127,7 @@ class Lineage:
         for name in followers:
             node = self.steps[name]
             moved, unmoved = (
-                {each: self._undeclared(each, side[each]) for each in node.columns()}
+                {each: self._undeclared(each, side[each]) for each in read_by_row(node)}
                 for side in (frame, held or frame)
             )
             memory, labels = self.recipe.memory_of(name), self.recipe.value_labels
@@ -110,7 +139,7 @@ class Lineage:
         return [name for name in names if not any(each in names for each in self.ancestors(name))]
 
     def _is_function_of(self, name: str, ancestor: str) -> bool:
-        parents = self.steps[name].columns() if name in self.steps else []
+        parents = read_by_row(self.steps[name]) if name in self.steps else []
         return bool(parents) and all(
             each == ancestor or self._is_function_of(each, ancestor) for each in parents
         )

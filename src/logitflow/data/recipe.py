@@ -27,10 +27,11 @@ from logitflow.formula.values import Value
 from logitflow.numerics.arrays import Array
 from logitflow.syntax.parser import parse
 from logitflow.syntax.tree import Name
-from logitflow.syntax.uses import quantities
+from logitflow.syntax.uses import factored, quantities
 
 _VALUE_LABELS = "value labels"  # keys in a recipe's memory
 _SYNONYMS = "synonyms"
+_TEXT_CODES = "text codes"
 
 
 @dataclass
@@ -130,6 +131,7 @@ class Recipe:
         identifiers: Collection[str] = (),
         counted_by: str | None = None,
         training: bool = False,
+        factors: Collection[str] = (),
     ) -> Loaded:
         """`counted_by` names the frequency weights, which summaries such as mean(x) respect."""
         inputs, steps = self._plan(columns, source.names)
@@ -144,22 +146,30 @@ class Recipe:
         distinct = sorted(set(places.values())) or [0]
         raw = dict(zip(distinct, source.read(distinct), strict=True))
         worded = [name for name in places if MISSING.intersection(_entry(self.levels, name) or ())]
-        exact = sorted({places[name] for name in (*identifiers, *worded) if name in places})
+        factors = set(factors).union(*(factored(parse(self.derive[name])) for name in steps))
+        doubts = self.memory.get(_TEXT_CODES, {})
+        coded = [
+            name
+            for name, place in places.items()
+            if name in (*identifiers, *doubts)
+            or (training and (name in factors or self.declares(name)) and _has_decimals(raw[place]))
+        ]
+        exact = sorted({places[name] for name in (*coded, *worded)})
         if source.read_as_typed and exact:
             raw |= zip(exact, source.read_as_typed(exact), strict=True)  # cluster 1.10 is not 1.1
 
         loaded = Loaded({}, len(raw[distinct[0]]), training)
         for name, place in places.items():
             labels = self._labels(name, source.value_labels.get(source.names[place]), training)
-            missing, as_typed = (
-                self.missing_codes(name),
-                name in identifiers or not source.read_as_typed,
-            )
+            missing, as_typed = self.missing_codes(name), name in coded or not source.read_as_typed
+            stored = raw[place]
+            if name in doubts and isinstance(stored, Categories) and stored.kind == "text":
+                stored = replace(stored, doubt=doubts[name])  # 250.10 stays text without 250.1
             with within(name):
                 if training and missing:
-                    check_missing_codes(raw[place], missing, labels)
+                    check_missing_codes(stored, missing, labels)
                 column = interpret(
-                    raw[place],
+                    stored,
                     source.decimal,
                     missing or (),
                     labels,
@@ -167,6 +177,8 @@ class Recipe:
                     as_typed,
                     _entry(self.levels, name) or (),
                 )
+            if training and isinstance(column, Categories) and _is_text_code(column):
+                self.memory.setdefault(_TEXT_CODES, {})[name] = column.doubt
             self._admit(loaded, name, column, labels)
         for name in steps:
             loaded.counts = _counts(loaded.frame.get(counted_by or ""))
@@ -280,6 +292,18 @@ class Recipe:
                 needed.update(dict.fromkeys(sources))
                 steps.append(name)
         return list(needed), steps[::-1]
+
+
+def _has_decimals(stored: Column) -> bool:
+    """Then 250.1 and 250.10 may be two codes. Among whole numbers, 1 and 1.0 are one."""
+    if isinstance(stored, Categories):
+        return any(level.partition(".")[2].strip("0 ") for level in stored.levels)
+    return bool((np.floor(stored) < stored).any())
+
+
+def _is_text_code(column: Categories) -> bool:
+    """Whether it would be numbers, had that not merged two of its values."""
+    return bool(column.doubt) and not np.isnan(column.numbers).any()
 
 
 def _counts(weights: Column | None) -> Array | None:

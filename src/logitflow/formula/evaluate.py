@@ -16,7 +16,7 @@ from logitflow.formula.values import Case, Several, Site, Value
 from logitflow.numerics.arrays import Array
 from logitflow.syntax.signatures import bind
 from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
-from logitflow.syntax.uses import is_step
+from logitflow.syntax.uses import is_step, is_summary
 
 _ARITHMETIC = {
     "+": np.add,
@@ -97,6 +97,8 @@ class Scope:
         return Value(content, str(node), labels, words, self.training)
 
     def _call(self, node: Call) -> Value:
+        if is_summary(node) and str(node) in self.memory:  # it needs its column no more
+            return self._of_columns(tuple(self.memory[str(node)]), node, {})
         unnamed, named = bind(node)
         values: list[Any]
         if node.function == "case_when":
@@ -142,6 +144,11 @@ def _arithmetic(operator: str, left: Value, right: Value) -> Column | tuple[Any,
     if operator in ("+", "-") and left.is_dates:
         moved = dates(function(left.as_days.numbers, right.numbers))
         return moved.levels if fixed and moved.levels else moved
+    if operator == "-" and right.is_dates:
+        raise Refusal(
+            f"{right.name} is a date and {left.name} is not, so one cannot be subtracted from the "
+            f"other. If {left.name} counts years, subtract year({right.name})."
+        )
     if not fixed:
         return function(left.numbers, right.numbers)
     a, b = (

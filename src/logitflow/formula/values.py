@@ -59,8 +59,16 @@ class Value:
         return column.kind == "date" or any(map(looks_like_date, texts))
 
     @property
+    def as_text(self) -> Categories:
+        """A row for each constant, where there are several."""
+        if isinstance(self.content, tuple) and len(self.content) > 1:
+            texts = [tidy(str(each)) for each in self.content]
+            return Categories.of(np.arange(len(texts)), texts, "text").renamed(texts)
+        return as_categories(self.column)
+
+    @property
     def as_days(self) -> "Value":
-        column = as_dates(as_categories(self.column), self.name)
+        column = as_dates(self.as_text, self.name)
         return Value(column.lookup(column.numbers, np.nan), self.name)
 
     @property

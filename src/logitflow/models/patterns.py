@@ -43,7 +43,9 @@ class Patterns:
         check_quantities(quantities_in(formula, sample.frame), sample.account.doubtful_codes)
         frame = {name: sample.frame[name] for name in formula.columns}
         frame = frame if design is None else design.conform(frame)
-        sources = Lineage(sample.recipe).sources(formula.columns)
+        lineage = Lineage(sample.recipe)
+        lineage.check_overwritten(formula.columns)
+        sources = lineage.sources(formula.columns)
         frame = {name: sample.frame[name] for name in sources if name in sample.frame} | frame
         expanded = sample.expanded
         if expanded.per_row > 1:

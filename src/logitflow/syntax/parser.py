@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from logitflow import limits
 from logitflow.errors import Refusal
-from logitflow.syntax.signatures import bind
+from logitflow.syntax.signatures import bind, check_function
 from logitflow.syntax.tree import (
     CONSTANTS,
     Call,
@@ -122,6 +122,7 @@ class _Parser:
         return Literal(CONSTANTS[token], token) if token in CONSTANTS else Name(token)
 
     def call(self, function: str, depth: int) -> Call:
+        check_function(Call(function, ()).function)  # first, or its arguments would get the blame
         arguments: list[tuple[str | None, Node]] = []
         self.expect("(")
         while self.peek() != ")":

@@ -34,20 +34,27 @@ SIGNATURES: dict[str, tuple[str, ...]] = {
     "rcs": ("x", "parms?"),
 }
 FACTOR_FUNCTIONS = ("factor", "as.factor", "relevel", "interaction")
+SUMMARY_FUNCTIONS = ("mean", "median", "sd", "min", "max", "quantile")
 _INSTEAD = {
     "nrow": "For a parameter per row, use method: saturated.",
     "cbind": "Put the count of events on the left, and name the total in outcome.trials.",
+    "rowSums": "Add the columns, as in a + b.",
+    "rowMeans": "Add the columns and divide, as in (a + b) / 2.",
+    "difftime": "Subtract the dates, as in left - admitted, which gives days.",
 }
 _PYTHON_NAMES = {"from": "start", ".default": "default"}
 
 
+def check_function(name: str) -> None:
+    if name in _INSTEAD:
+        raise Refusal(f"{name}() is not evaluated. {_INSTEAD[name]}")
+    if name not in SIGNATURES:
+        known = suggestion(name, SIGNATURES)
+        raise Refusal(f"{name}() is not a function that logitflow evaluates. {known}")
+
+
 def bind(call: Call) -> tuple[list[Node], dict[str, Node]]:
     """A call's arguments, as Python's positional and keyword arguments."""
-    if call.function in _INSTEAD:
-        raise Refusal(f"{call.function}() is not evaluated. {_INSTEAD[call.function]}")
-    if call.function not in SIGNATURES:
-        known = suggestion(call.function, SIGNATURES)
-        raise Refusal(f"{call.function}() is not a function that logitflow evaluates. {known}")
     signature = SIGNATURES[call.function]
     unnamed = [value for key, value in call.arguments if key is None]
     named = {key: value for key, value in call.arguments if key is not None}

@@ -8,6 +8,7 @@ from logitflow import limits
 from logitflow.errors import Refusal
 from logitflow.syntax.parser import parse
 from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
+from logitflow.syntax.uses import factored
 
 DOT = "."
 Term = tuple[Node, ...]
@@ -40,18 +41,20 @@ class Usage:
 
     columns: list[str]
     all_but: list[str] | None  # with a dot, every column except these is used too
+    factors: Sequence[str] = ()  # those that a function such as factor() takes as they are
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Usage":
-        columns, removed = set(), []
+        columns, factors, removed = set(), set[str](), []
         for text in texts:
             formula = parse_formula(text)
             if DOT in formula.mentioned:  # let it stand for the named columns too, as it will
                 formula = parse_formula(text, formula.mentioned)
                 removed.append(set(formula.mentioned) - set(formula.columns))
             columns.update(formula.columns)
+            factors.update(*map(factored, formula.components))
         all_but = sorted(set.intersection(*removed)) if removed else None
-        return cls(sorted(columns - {DOT}), all_but)
+        return cls(sorted(columns - {DOT}), all_but, sorted(factors))
 
 
 def parse_formula(text: str, others: Sequence[str] = (DOT,)) -> Formula:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from logitflow.syntax.signatures import FACTOR_FUNCTIONS
+from logitflow.syntax.signatures import FACTOR_FUNCTIONS, SUMMARY_FUNCTIONS
 from logitflow.syntax.tree import Call, Chain, Group, Name, Node, Unary
 
 _MATCHES = ("==", "!=", "%in%")
@@ -25,6 +25,18 @@ def uses(node: Node, names: Collection[str]) -> Iterator[Node]:
             yield node
         else:
             yield from (use for child in node.children for use in uses(child, names))
+
+
+def is_summary(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in SUMMARY_FUNCTIONS
+
+
+def read_by_row(node: Node) -> list[str]:
+    """The columns that a row's value moves with. A summary such as mean(x) is learnt once."""
+    if isinstance(node, Name):
+        return [node.name]
+    children = () if is_summary(node) else node.children
+    return list(dict.fromkeys(name for child in children for name in read_by_row(child)))
 
 
 def factored(node: Node) -> set[str]:

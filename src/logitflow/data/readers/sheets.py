@@ -13,6 +13,7 @@ from logitflow.data.readers.source import (
     HEADER_SEARCH,
     Options,
     Source,
+    check_first_rows,
     check_last_rows,
     check_skipped,
     count_captions,
@@ -75,6 +76,7 @@ def open_sheet(path: Path, options: Options) -> Source:
     cells.keep(slice(at + 1 + skipped, end))
     if not cells.rows:
         raise Refusal("there are no rows under the header.")
+    check_first_rows(list(map(_texts, cells.rows[:1000])), options)
     check_last_rows(list(map(_texts, cells.rows[-1000:])))
     body = cells.with_empty_rows() if options.keep_empty else cells.rows
 

@@ -118,7 +118,12 @@ def is_note(row: Sequence[str], width: int) -> bool:
     return width > 1 and len(cells) == 1 and cells[0] == row[0] and _is_phrase(cells[0])
 
 
-def check_last_rows(rows: Sequence[Sequence[str]]) -> None:
+def check_first_rows(rows: Sequence[Sequence[str]], options: Options) -> None:
+    if not options.keep_empty:  # rows to score are not analysed
+        check_last_rows(rows[::-1], "top")
+
+
+def check_last_rows(rows: Sequence[Sequence[str]], where: str = "end") -> None:
     """A row of totals or means would be analysed as one more observation."""
     for end in range(len(rows) - 1, 0, -1):
         filled = [(at, tidy(cell)) for at, cell in enumerate(rows[end]) if cell.strip()]
@@ -133,7 +138,7 @@ def check_last_rows(rows: Sequence[Sequence[str]]) -> None:
         numeric = [_is_number(cell) for cell in above if cell not in MISSING]
         if is_total or 2 * sum(numeric) > len(numeric):
             raise Refusal(
-                f"a row at the end starts with '{word}', so it seems to hold totals or other "
+                f"a row at the {where} starts with '{word}', so it seems to hold totals or other "
                 "summaries. Delete such rows."
             )
 

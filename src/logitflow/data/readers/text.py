@@ -25,6 +25,7 @@ from logitflow.data.readers.source import (
     Options,
     Source,
     check_expansion,
+    check_first_rows,
     check_last_rows,
     count_captions,
     is_blank,
@@ -51,6 +52,7 @@ def open_text(path: Path, options: Options) -> Source:
         head = head[: head.rfind(b"\n") + 1] or head  # not in the middle of a character
     encoding = codecs.lookup(options.encoding or encoding_of(head)).name
     layout = find_layout(head.decode(encoding, "replace"), options)
+    check_first_rows(layout.head, options)
     decimal, point_is_usual = (options.decimal, True) if options.decimal else layout.decimal()
     parsed_as = decimal or ("point" if point_is_usual else None)
     file = _File(path, encoding, layout, parsed_as, options.keep_empty)

@@ -89,9 +89,11 @@ def _as_numeric(site: Site, x: Value) -> Array:
 def _as_date(site: Site, x: Value, format: Value | None = None) -> Column | tuple[Constant, ...]:
     """The day alone, without its time."""
     form = None if format is None else str(format.constants[0])
-    column = as_dates(as_categories(x.column), x.name, form)
+    column = as_dates(x.as_text, x.name, form)
     column = dates(np.floor(column.lookup(column.numbers, np.nan)))
-    return column.levels if x.is_fixed and column.levels else column
+    if x.is_fixed and (column.codes >= 0).all():
+        return tuple(column.levels[code] for code in column.codes)
+    return column
 
 
 def _calendar(part: Callable[[Array], Array]) -> Callable[[Site, Value], Array]:

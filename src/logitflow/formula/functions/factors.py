@@ -19,6 +19,7 @@ from logitflow.columns.column import (
 )
 from logitflow.columns.labels import Labels
 from logitflow.columns.text import check_spellings
+from logitflow.columns.times import dates
 from logitflow.errors import Refusal, quoted
 from logitflow.formula.values import FALSE, TRUE, Constant, Site, Value
 from logitflow.syntax.tree import spell_number
@@ -117,8 +118,19 @@ def cut(
     breaks: Value,
     labels: Value | None = None,
     include_lowest: Value = FALSE,
-    right: Value = TRUE,
+    right: Value | None = None,
 ) -> Column:
+    """As in R, periods between dates are closed on the left, and named by their first day."""
+    dated = x.is_dates
+    if dated and not (breaks.is_dates and len(breaks.constants) > 1):
+        raise Refusal(
+            f'{site.name} needs dates as breaks, such as c("2020-01-01", "2021-01-01"). For '
+            f"calendar periods, use factor(year({x.name})) or factor(month({x.name}))."
+        )
+    if dated:
+        x, breaks = x.as_days, Value(tuple(breaks.as_days.numbers.tolist()), breaks.name)
+    closed_right = bool(right.number) if right else not dated
+
     def equal_widths() -> list[float]:
         values = site.known(x)[0]
         edges = np.linspace(values.min(), values.max(), breaks.whole(limits.PARAMETERS) + 1)
@@ -131,14 +143,14 @@ def cut(
     if len(set(edges)) < len(edges):
         raise Refusal(f"the breaks of {site.name} must differ.")
     values, bins = x.numbers, len(edges) - 1
-    codes = np.searchsorted(edges, values, "left" if right.number else "right") - 1
+    codes = np.searchsorted(edges, values, "left" if closed_right else "right") - 1
     if include_lowest.number:
         codes[values == edges[0]], codes[values == edges[-1]] = 0, bins - 1
     codes[codes >= bins] = -1
+    if labels is None and dated:
+        return Categories.of(codes, dates(np.array(edges[:-1])).levels)
     if labels is None:
-        return Categories.of(
-            codes, _intervals(edges, bool(right.number), bool(include_lowest.number))
-        )
+        return Categories.of(codes, _intervals(edges, closed_right, bool(include_lowest.number)))
     if labels.constants[0] is False:
         return np.where(codes < 0, np.nan, codes + 1)
     if len(names := list(map(_word, labels.constants))) != bins:
