@@ -51,6 +51,7 @@ def test_counts_with_no_excess_variance_give_the_poisson_fit():
     assert model.variance_parameters["estimate"][0] == np.inf
     close(model.coefficients["std_error"], poisson.coefficients["std_error"])
     close(model.aic, poisson.aic + 2)
+    assert "robust_std_error" not in model.coefficients
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -138,6 +139,7 @@ def test_a_study_compares_validates_saves_and_reports_it(study):
     saved = lf.load(study.results / "models/wider.npz")
     close(saved.predict(DATA), predictions["fitted_wider"])
     assert f"{R['theta']:.2f}" in study.report
+    assert f"theta: {R['theta']:.5g}" in repr(saved)
 
 
 @pytest.mark.parametrize("family", ["poisson", "gaussian"])
@@ -150,9 +152,24 @@ def test_another_family_on_a_binary_outcome_is_robust_and_has_no_aic(family, eve
     row = model.coefficients.iloc[1]
     close(row["estimate"], np.diff(np.log(risks) if ratio else risks))
     close(row["std_error"] ** 2, (variances / risks**2 if ratio else variances).sum())
-    assert np.isnan(model.aic)
+    assert np.isnan([model.aic, model.log_lik, model.deviance]).all()
+
+
+def test_three_scales_reach_the_report(study):
+    study.write("""
+        models:
+          odds: y ~ x + b
+          risk: {formula: y ~ x + b, family: poisson}
+          linear: {formula: y ~ x + b, family: gaussian}
+        validation: {repeats: 1}
+    """).run()
+    assert all(name in study.report for name in ("Odds ratio", "Risk ratio"))
 
 
 def test_a_family_that_does_not_fit_the_outcome_is_refused():
     with pytest.raises(lf.Refusal, match="negative_binomial family does not fit an outcome with"):
         fit("y ~ x", event=1)
+    with pytest.raises(lf.Refusal, match="is 0 or 1"):
+        fit("y ~ x")
+    with pytest.raises(lf.Refusal, match="family: poisson"):
+        lf.fit("split ~ x", DATA, link="log")

@@ -22,7 +22,7 @@ from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles, Sample
 from logitflow.errors import Refusal
 from logitflow.inference import comparison, effects, summary
-from logitflow.inference.coefficients import coefficients, parameter_estimates, variance_parameters
+from logitflow.inference.coefficients import coefficients, parameter_estimates
 from logitflow.inference.fitting import fit_model
 from logitflow.inference.hypotheses import term_tests
 from logitflow.inference.variables import variables
@@ -48,6 +48,8 @@ class Regression:
         self._model, self._fitted = model, fitted
         self.n, self.iterations = model.training.n, model.fit.iterations
         self.log_lik, self.deviance, self.null_deviance, _ = model.likelihood
+        if model.training.is_quasi:
+            self.log_lik = self.deviance = self.null_deviance = np.nan
         self.aic, self.bic = model.aic, model.bic
 
     @cached_property
@@ -64,7 +66,7 @@ class Regression:
     @cached_property
     def variance_parameters(self) -> pd.DataFrame:
         """Such as the negative binomial's θ, with their intervals."""
-        return _frame("variance_parameters", variance_parameters(self._with_data))
+        return _frame("variance_parameters", self._model.variances)
 
     def predict(self, data: pd.DataFrame) -> pd.Series:
         """On the response scale, one value per row; NaN where a predictor is missing."""
@@ -96,10 +98,10 @@ class Regression:
     def log_lik_at(self, coefficients: ArrayLike) -> float:
         """The log-likelihood at any coefficients, for the binomial and Poisson families."""
         point = np.asarray(coefficients, float)
-        if point.shape != self._model.fit.beta.shape or not self._model.spec.kind.has_grid:
-            raise Refusal(
-                f"give {len(self._model.fit.beta)} coefficients of a binomial or Poisson model."
-            )
+        if not self._model.spec.kind.has_grid:
+            raise Refusal("log_lik_at is for binomial and Poisson models.")
+        if point.shape != self._model.fit.beta.shape:
+            raise Refusal(f"give {len(self._model.fit.beta)} coefficients.")
         return float(log_lik_at(self._with_data, point[None])[0])
 
     def save(self, path: str | Path) -> None:

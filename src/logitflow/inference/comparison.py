@@ -80,7 +80,7 @@ def _row(model: Model) -> Row:
         "bic": model.bic,
     }
     if model.training.is_quasi:  # its likelihood and deviance are of a distribution that is false
-        return row | {"deviance": np.nan, "null_deviance": np.nan, "log_loss": np.nan}
+        return row | dict.fromkeys(("deviance", "null_deviance", "log_loss", "r2_mcfadden"), np.nan)
     row |= {"log_lik": log_lik, "deviance": deviance, "null_deviance": null_deviance}
     return row | _shares(model, deviance, log_lik)
 

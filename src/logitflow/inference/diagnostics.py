@@ -41,12 +41,15 @@ def binned_residuals(fitted: Fitted) -> Row | None:
     model, data, sample = fitted.model, fitted.data, fitted.sample
     if (variances := fitted.in_sample.variances()) is None:
         return None
-    used = data.weights > 0
+    dispersion, used = model.likelihood.dispersion, data.weights > 0
+    if model.training.is_quasi:  # the outcome's own variance, not the family's
+        risks = np.clip(fitted.in_sample.means[0], 0, 1)
+        dispersion, variances = 1, risks * (1 - risks)
     mean, y, weights = fitted.in_sample.means[0, used], data.y[used], data.weights[used]
     bins, _ = quantile_bins(mean, int(np.clip(np.sqrt(model.training.n), 3, 40)), weights)
     totals, centre, residual, spread = group_means(bins, weights, mean, y - mean, variances[used])
     unequal = np.mean(sample.weights**2) if sample.roles.sampled else 1  # Kish's design effect
-    margin = 2 * np.sqrt(unequal * model.likelihood.dispersion * spread / totals)
+    margin = 2 * np.sqrt(unequal * dispersion * spread / totals)
     return {"fitted": centre, "residual": residual, "margin": margin}
 
 

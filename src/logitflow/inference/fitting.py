@@ -6,6 +6,7 @@ import numpy as np
 
 from logitflow.data.sample import Sample
 from logitflow.errors import Refusal
+from logitflow.inference.coefficients import variance_parameters
 from logitflow.inference.covariance import overdispersed_covariance, robust_covariance
 from logitflow.inference.profiles import profile_columns
 from logitflow.models.model import Fitted, Model, Training
@@ -30,11 +31,16 @@ def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = 
     if fit.has_dispersion:
         own = Covariance(fit.root * np.sqrt(likelihood.dispersion), n - fit.rank)
     training = Training(n, sample.account.classes, _rows_key(sample), _is_quasi(spec, data))
+    if training.is_quasi and not spec.kind.fits("binary"):
+        raise Refusal(
+            f"{sample.outcome.name} is 0 or 1, which the {spec.family} family does not fit. Use "
+            "binomial or, for risk ratios, poisson."
+        )
     model = Model(sample.roles, sample.recipe, data.design, training, fit, likelihood, own)
     model = replace(_with_errors(model, in_sample), level=level)
     if intervals == "profile" and model.has_likelihood_tests:
         model = replace(model, profile=profile_columns(in_sample, likelihood.dispersion, level))
-    return Fitted(model, data)
+    return Fitted(replace(model, variances=variance_parameters(Fitted(model, data))), data)
 
 
 def _with_errors(model: Model, in_sample: InSample) -> Model:

@@ -70,6 +70,10 @@ def summary(model: Model, table: Table) -> str:
     ]
     if model.training.is_quasi:
         closing = ["The outcome is 0/1, so this family gives no likelihood or AIC."]
+    for row in model.variances:
+        name = " ".join(filter(None, (row["parameter"], row["group"], row["term"])))
+        limits = f" ({row['conf_low']:.4g} to {row['conf_high']:.4g})"
+        lines += ["", f"{name}: {row['estimate']:.5g}{'' if isnan(row['conf_low']) else limits}"]
     return "\n".join(
         [model.spec.formula, ", ".join(about), "", *lines, "", *closing, *warnings(model)]
     )

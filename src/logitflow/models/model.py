@@ -1,7 +1,7 @@
 """A model of any kind: `Model` holds no rows, and `Fitted` puts it beside some."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import log
 
@@ -43,6 +43,7 @@ class Model:
     overdispersed: Covariance | None = None
     level: float = 0.95  # of its intervals
     profile: Array | None = None  # see `profile_columns`; None for Wald's intervals
+    variances: list[dict] = field(default_factory=list)  # its rows of `variance_parameters`
 
     @property
     def spec(self) -> Spec:

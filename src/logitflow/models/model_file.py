@@ -26,6 +26,7 @@ def write_model(model: Model, path: str | Path) -> None:
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "level": model.level}
     header |= {name: asdict(getattr(model, name)) for name in ("spec", *_SECTIONS)}
     header["likelihood"] = model.likelihood._asdict()
+    header["variances"] = model.variances
     arrays = {"profile": model.profile}
     for name in ("fit", *_COVARIANCES):
         if record := getattr(model, name):
@@ -56,6 +57,7 @@ def read_model(path: str | Path) -> Model:
         fit=spec.estimator.fit_type(spec=spec, **_part(arrays, "fit")),
         likelihood=Likelihood(**header["likelihood"]),
         level=header["level"],
+        variances=header["variances"],
         profile=arrays.get("profile"),
     )
 
@@ -76,6 +78,7 @@ def _upgrade_format_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
     header["training"] = summary
     header["spec"]["family"] = header["roles"]["family"]
     header.setdefault("level", 0.95)
+    header["variances"] = []
     for name in ("estimate", "beta", "direction", "root", "aliased", "deviance", "iterations"):
         arrays[f"fit_{name}"] = arrays.pop(name)
     arrays["fit_non_estimable"] = arrays.pop("blind")

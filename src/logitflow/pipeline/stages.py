@@ -6,7 +6,7 @@ from typing import Any
 
 from logitflow.errors import within
 from logitflow.inference import diagnostics, effects
-from logitflow.inference.coefficients import coefficients, variance_parameters
+from logitflow.inference.coefficients import coefficients
 from logitflow.inference.comparison import comparison
 from logitflow.inference.goodness import goodness_of_fit
 from logitflow.inference.hypotheses import nested_tests, term_tests
@@ -36,7 +36,7 @@ def infer(
         with within(f"model '{name}'"):
             draws = replicates(name).get("estimate")
             bundle["coefficients"] += labelled(coefficients(fitted.model, draws), model=name)
-            bundle["variance_parameters"] += labelled(variance_parameters(fitted), model=name)
+            bundle["variance_parameters"] += labelled(fitted.model.variances, model=name)
             bundle["term_tests"] += labelled(term_tests(fitted), model=name)
             bundle["goodness_of_fit"] += labelled(goodness_of_fit(fitted), model=name)
     bundle["comparison"] = comparison({name: models.get(name) for name in order})

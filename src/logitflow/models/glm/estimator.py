@@ -16,7 +16,7 @@ from logitflow.numerics.basis import non_estimable_direction
 from logitflow.numerics.families import family_named
 from logitflow.outcomes.quantities import require
 from logitflow.solver import glm
-from logitflow.solver.maximum import Maximum
+from logitflow.solver.maximum import Maximum, NotConverged
 from logitflow.solver.problem import Problem
 
 
@@ -28,7 +28,17 @@ class Glm(Estimator):
         if problem.family.name == "gamma":
             rule = f"{data.sample.outcome.name} must be positive for the gamma family"
             require(data.y > 0, data.y, rule)
-        return GlmFit(spec=self.spec, **fit_fields(problem, glm.fit(problem)))
+        try:
+            return GlmFit(spec=self.spec, **fit_fields(problem, glm.fit(problem)))
+        except NotConverged as refusal:
+            if (
+                not (problem.family.is_binary and problem.family.is_bounded)
+                or data.sample.roles.trials
+            ):
+                raise
+            family = "poisson" if self.spec.link == "log" else "gaussian"
+            advice = f"family: {family} estimates the same quantities, with robust errors."
+            raise NotConverged(f"{refusal} In place of the link, {advice}") from None
 
     def refit(self, data: Patterns, full: Fit, weights: Array) -> Refits:
         problem = self._problem(data)

@@ -95,7 +95,7 @@ class GlmInSample(InSample):
     def _counts(self) -> Counts | None:
         """The rows, where they are counts whose variance the family fixes."""
         sample = self.data.sample
-        is_count = self.family.name == "poisson" and not sample.outcome.has_two_classes
+        is_count = self.fit.spec.family == "poisson" and not sample.outcome.has_two_classes
         if sample.trials is None and not is_count:
             return None
         return Counts(sample.y, self.data.to_rows(self.means[0]), sample.trials, sample.weights)
