@@ -22,7 +22,9 @@ inference:
 validation:
   folds: 10
 classification:
-  thresholds: [0.5]
+  thresholds: [0.2, 0.5, 0.8]
+report:
+  smallest_group: 1  # the data is public; with confidential data, remove this line
 likelihood_grid:
   model: rate
   ranges: [[-1, 1], [-1, 1]]

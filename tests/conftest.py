@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
-from support import DATA, ROOT, Study
+from playwright.sync_api import sync_playwright
+from support import DATA, ROOT, Study, program
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,6 +15,15 @@ def data():
 @pytest.fixture
 def study(tmp_path):
     return Study(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = program("chromium", "chromium-browser", "google-chrome")
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"]
+        )
 
 
 @pytest.fixture(scope="session")

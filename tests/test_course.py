@@ -34,8 +34,12 @@ def test_quadratic_model(default_study):
 
 def test_classification(default_study):
     table = default_study.table("classification", model="quadratic", sample="apparent")
-    fixed, youden, corner = table.to_dict("records")
+    low, fixed, high, youden, corner = table.to_dict("records")
     assert [fixed[key] for key in ("tn", "fn", "fp", "tp")] == [438, 137, 13, 13]
+    assert [[row[key] for key in ("tn", "fn", "fp", "tp")] for row in (low, high)] == [
+        [200, 31, 251, 119],
+        [451, 150, 0, 0],
+    ]
     assert [fixed["f1"], fixed["balanced_accuracy"]] == approx([0.148, 0.529], abs=5e-4)
     for best in (youden, corner):
         assert [best["threshold"], best["specificity"], best["sensitivity"]] == approx(

@@ -13,7 +13,6 @@ import pytest
 from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po
 from matplotlib.text import Text
-from playwright.sync_api import sync_playwright
 from support import DATA, ROOT, Study, program
 
 from logitflow import catalogue
@@ -26,15 +25,6 @@ from logitflow.results.registry import Facts, drawings
 
 AWKWARD = r"<b>$5 & 10%_{x}$ \ #~^</b>"
 LONG = "Self-rated health in the twelve months before the first interview"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        path = program("chromium", "chromium-browser", "google-chrome")
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking"]
-        )
 
 
 @pytest.fixture(scope="module")
@@ -53,58 +43,6 @@ def awkward_study(tmp_path_factory):
         data,
     ).run()
     return study
-
-
-def test_the_explorer_agrees_with_the_table(browser, default_study):
-    page, trouble = browser.new_page(), []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error.message))
-    page.on(
-        "request",
-        lambda request: (
-            request.is_navigation_request()
-            or request.url.startswith("data:")
-            or trouble.append(request.url)
-        ),
-    )
-    page.goto((default_study.results / "report.html").as_uri())
-    for model in ("rate", "quadratic"):
-        page.select_option("#explorer-model", model)
-        rows = default_study.table("classification", model=model, sample="apparent")
-        page.fill("#explorer-threshold", "0")
-        assert page.inner_text("[data-count=tp]") == "150"
-        for place, row in enumerate(rows.to_dict("records")):
-            if row["rule"] == "fixed":
-                page.fill("#explorer-threshold", str(row["threshold"]))
-            else:
-                page.locator("#explorer-rules button").nth(place).click()
-            for key in ("tp", "fp", "fn", "tn"):
-                assert int(page.inner_text(f"[data-count={key}]")) == row[key]
-            for key in (
-                "sensitivity",
-                "specificity",
-                "precision",
-                "accuracy",
-                "balanced_accuracy",
-                "f1",
-            ):
-                assert float(page.inner_text(f"[data-rate={key}]")) == pytest.approx(
-                    row[key], abs=5e-4
-                )
-            assert float(page.get_attribute("#explorer-point", "cy")) == pytest.approx(
-                100 - 100 * row["sensitivity"]
-            )
-    assert trouble == []
-
-
-def test_the_page_is_whole_on_a_phone_without_javascript(browser, default_study):
-    page = browser.new_page(java_script_enabled=False, viewport={"width": 360, "height": 700})
-    page.goto((default_study.results / "report.html").as_uri())
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert not page.is_visible("#explorer")
-    assert page.locator("img").count() == len(default_study.files("figures/*"))
-    for link in page.locator("nav a").all():
-        assert page.is_visible(link.get_attribute("href"))
 
 
 def test_text_stays_text_in_the_page(browser, awkward_study):

@@ -56,7 +56,7 @@ def _contents(given: argparse.Namespace) -> dict[str, str | Path]:
     root = bundle()
     copied = [*root.glob("profiles/*/config.yaml"), root / "config/schema.json"]
     if not given.data:
-        copied += [root / "config/config.yaml", *root.glob("data/raw/*")]
+        copied += [*root.glob("config/*.yaml"), *root.glob("data/raw/*")]
     files: dict[str, str | Path] = {str(path.relative_to(root)): path for path in copied}
     files["Snakefile"] = _SNAKEFILE
     if given.data:

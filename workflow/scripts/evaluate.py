@@ -10,5 +10,5 @@ from logitflow.validation.evaluation import Evaluation
 snakemake: Any
 with Job(snakemake) as job:
     test = read_sample(job.input.test) if job.input.test else None
-    evaluation = Evaluation(Rules(**job["rules"]), job["level"])
+    evaluation = Evaluation(Rules(**job["rules"]), job["level"], job["smallest_group"])
     job.write(evaluation.run(job.models(), job.arrays("folds"), job.arrays("replicates"), test))

@@ -11,6 +11,8 @@ snakemake: Any
 with Job(snakemake) as job:
     models = job.models()
     folds = Folds(next(iter(models.values())).sample, **job["folds"])
-    bundle, predictions = explain(models, job["level"], folds, job.arrays("folds"), job["explains"])
+    bundle, predictions = explain(
+        models, job["level"], folds, job.arrays("folds"), job["explains"], job["smallest_group"]
+    )
     job.write(bundle)
     write_rows(predictions, job.output("predictions"))

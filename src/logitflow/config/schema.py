@@ -315,6 +315,9 @@ class Figures(Section):
     """PDF and SVG keep text as text."""
     dpi: int = Field(default=200, ge=50, le=limits.DPI)
     """The resolution of PNG files."""
+    models: Values = []
+    """The models that get figures of their own, beside `report.model`. By default all; past ten,
+    only the one that the findings are about."""
 
 
 class Study(Section):
@@ -375,6 +378,8 @@ class Study(Section):
             self._check_grid(self.likelihood_grid.model)
         if self.report.model is not None:
             self._check_fitted("report.model", self.report.model)
+        for name in self.figures.models:
+            self._check_fitted("figures.models", name)
         self._check_aim()
         return self
 

@@ -5,6 +5,7 @@ import numpy as np
 from logitflow.inference.variables import Variable, grid
 from logitflow.models.model import Fitted, Model
 from logitflow.numerics.arrays import Array, evenly, group_means, quantile_bins, triangular_factor
+from logitflow.numerics.disclosure import merged
 from logitflow.results.tables import Row, Table
 
 _DRAWN_ROWS = 1_500
@@ -27,16 +28,22 @@ def row_diagnostics(fitted: Fitted) -> dict[str, Array]:
     return rows | {"leverage": leverage, "cooks_distance": cook}
 
 
-def influence_picture(rows: dict[str, Array]) -> Row:
-    """A spread of the rows, and all of the most influential."""
-    cook = np.nan_to_num(rows["cooks_distance"])
+def influence_picture(rows: dict[str, Array], smallest: int = 1) -> Row:
+    """A spread of the rows, and all of the most influential; or of the means of groups of rows,
+    since a row's leverage tells its predictors, and its distance then tells its outcome."""
+    cook, leverage = np.nan_to_num(rows["cooks_distance"]), rows["leverage"]
+    largest = float(cook.max())
+    if smallest > 1:
+        groups = np.minimum(np.arange(len(cook)) // smallest, max(len(cook) // smallest - 1, 0))
+        order = np.argsort(-cook)
+        _, cook, leverage = group_means(groups, np.ones(len(cook)), cook[order], leverage[order])
     top = np.argpartition(cook, max(len(cook) - 200, 0))[-200:]
     shown = np.union1d(evenly(len(cook), _DRAWN_ROWS), top)
-    points = np.unique(np.column_stack([rows["leverage"][shown], cook[shown]]), axis=0)
-    return {"leverage": points[:, 0], "cook": points[:, 1], "largest_cook": float(cook.max())}
+    points = np.unique(np.column_stack([leverage[shown], cook[shown]]), axis=0)
+    return {"leverage": points[:, 0], "cook": points[:, 1], "largest_cook": largest}
 
 
-def binned_residuals(fitted: Fitted) -> Row | None:
+def binned_residuals(fitted: Fitted, smallest: int = 1) -> Row | None:
     """Mean residuals in groups of fitted value, with two standard errors under the model."""
     model, data, sample = fitted.model, fitted.data, fitted.sample
     if (variances := fitted.in_sample.variances()) is None:
@@ -47,13 +54,14 @@ def binned_residuals(fitted: Fitted) -> Row | None:
         dispersion, variances = 1, risks * (1 - risks)
     mean, y, weights = fitted.in_sample.means[0, used], data.y[used], data.weights[used]
     bins, _ = quantile_bins(mean, int(np.clip(np.sqrt(model.training.n), 3, 40)), weights)
+    bins = merged(bins, data.people[used], smallest)
     totals, centre, residual, spread = group_means(bins, weights, mean, y - mean, variances[used])
     unequal = np.mean(sample.weights**2) if sample.roles.sampled else 1  # Kish's design effect
     margin = 2 * np.sqrt(unequal * dispersion * spread / totals)
     return {"fitted": centre, "residual": residual, "margin": margin}
 
 
-def observed_and_fitted(fitted: Fitted, variables: list[Variable]) -> Row | None:
+def observed_and_fitted(fitted: Fitted, variables: list[Variable], smallest: int = 1) -> Row | None:
     """Mean outcomes in groups of the only variable, or else of the linear predictor."""
     data, in_sample = fitted.data, fitted.in_sample
     if (link := in_sample.link_curve()) is None:
@@ -66,6 +74,7 @@ def observed_and_fitted(fitted: Fitted, variables: list[Variable]) -> Row | None
     if not len(along):
         return {"variable": name, "x": [], "observed": [], "weight": []}
     bins, _ = quantile_bins(along, int(np.clip(fitted.model.training.n // 30, 5, 20)), weights)
+    bins = merged(bins, data.people[usable], smallest)
     totals, x, observed = group_means(bins, weights, along, y)
     row = {"variable": name, "x": x, "observed": observed, "weight": totals}
     return row if name else row | {"grid": (points := grid(along)), "curve": link[1](points)}

@@ -82,6 +82,13 @@ class Patterns:
         """Scores then sort faster."""
         return self.members is None and self.sample.is_plain
 
+    @cached_property
+    def people(self) -> Array:
+        """How many each pattern stands for, whatever their sampling weights."""
+        if not self.sample.roles.sampled:
+            return self.weights
+        return self.collapse(self.sample.expanded.individuals)
+
     def collapse(self, values: Array) -> Array:
         """Sum the expanded rows' values (last axis) into their patterns."""
         return values if self.members is None else group_sums(self.members, values, len(self))

@@ -105,6 +105,8 @@ class Plan:
             outcome=outcome_kind(outcome.family, outcome.event, outcome.trials),
             models=tuple(with_terms),
             aim=study.report.aim,
+            named_model=study.report.model,
+            models_to_draw=tuple(study.figures.models),
             has_effects=bool(study.effects),
             has_test_rows=bool(study.validation.test_data or study.validation.test),
             has_subgroups=bool(study.validation.by),

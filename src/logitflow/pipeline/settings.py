@@ -52,6 +52,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         folds["asked"] = 0
     rules = study.classification.model_dump()
     common = {"models": list(study.formulas), "level": inference.level}
+    pictured = common | {"smallest_group": study.report.smallest_group}
     files = data_files(study)
     match stage:
         case "clean":  # the columns in use, never the models: adding one must not refit the rest
@@ -85,9 +86,9 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
                 "grid": grid,
             }
         case "evaluate":
-            return common | {"rules": rules}
+            return pictured | {"rules": rules}
         case "explain":
-            return common | {"folds": folds, "explains": study.report.aim != "predict"}
+            return pictured | {"folds": folds, "explains": study.report.aim != "predict"}
         case "score":
             return common | {"files": _checksums(files["predict.path"])}
         case "draw":

@@ -58,7 +58,12 @@ def infer(
 
 
 def explain(
-    models: Models, level: float, folds: Folds, results: Resampled, explains: bool = True
+    models: Models,
+    level: float,
+    folds: Folds,
+    results: Resampled,
+    explains: bool = True,
+    smallest_group: int = 1,
 ) -> tuple[Bundle, Columns]:
     """Effects and diagnostics, and the columns of `predictions`."""
     bundle: Bundle = defaultdict(list)
@@ -88,9 +93,9 @@ def explain(
                 "too_many_levels": [
                     each.name for each in found if len(each.labels) > effects.MOST_LEVELS
                 ],
-                "observed": diagnostics.observed_and_fitted(fitted, found),
-                "binned": diagnostics.binned_residuals(fitted),
-                "influence": diagnostics.influence_picture(rows),
+                "observed": diagnostics.observed_and_fitted(fitted, found, smallest_group),
+                "binned": diagnostics.binned_residuals(fitted, smallest_group),
+                "influence": diagnostics.influence_picture(rows, smallest_group),
             }
         )
         if folds.count:

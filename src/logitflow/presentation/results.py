@@ -3,9 +3,11 @@
 from functools import cached_property
 from typing import Any
 
+from logitflow.checks.favoured import favoured
 from logitflow.presentation import vocabulary
 from logitflow.presentation.language import Language
 from logitflow.results.analysis import Analysis
+from logitflow.results.registry import FEATURED, Drawing
 from logitflow.results.tables import Row
 
 
@@ -20,6 +22,13 @@ class Results(Analysis):
     def samples(self) -> list[str]:
         present = {row["sample"] for row in self.rows("performance")}
         return [sample for sample in vocabulary.SAMPLES if sample in present]
+
+    def subject_of(self, drawing: Drawing) -> str | None:
+        """The model in a figure. A featured model with no terms gives way to the first with any."""
+        if drawing.model != FEATURED or FEATURED in self.models:
+            return drawing.model
+        model = favoured(self).model
+        return model if model in self.predicting else self.predicting[0]
 
     @property
     def interval(self) -> str:

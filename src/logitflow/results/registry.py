@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from logitflow.catalogue import TWO_CLASSES
 
+_MOST_DRAWN = 10  # models with figures of their own, unless the config asks for more
+FEATURED = "featured"  # stands for the model of the findings, which only the results can tell
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -23,6 +26,8 @@ class Facts:
     has_grid: bool = False
     has_rows_to_score: bool = False
     has_variance_parameters: bool = False
+    named_model: str | None = None  # by report.model
+    models_to_draw: tuple[str, ...] = ()  # by figures.models
 
     @property
     def explains(self) -> bool:
@@ -33,6 +38,15 @@ class Facts:
     def predicts(self) -> bool:
         """Whether the models are validated, and judged as classifiers."""
         return self.aim != "explain"
+
+    @property
+    def drawn(self) -> tuple[str, ...]:
+        """The models that get figures of their own."""
+        wanted = {self.named_model, *self.models_to_draw}
+        asked = tuple(model for model in self.models if model in wanted)
+        if self.models_to_draw or (asked and not self.predicts):
+            return asked
+        return self.models if len(self.models) <= _MOST_DRAWN else asked or (FEATURED,)
 
     def runs(self, job: str) -> bool:
         return self.predicts or job not in ("cross_validate", "evaluate")
@@ -145,7 +159,14 @@ TABLES = {
 BUNDLES = {
     "describe": ("account", "survey"),
     "infer": ("models", "links", "surface"),
-    "evaluate": ("test", "repeats", "explorer", "roc_lines", "calibration_tenths"),
+    "evaluate": (
+        "test",
+        "repeats",
+        "explorer",
+        "roc_lines",
+        "decision_lines",
+        "calibration_tenths",
+    ),
     "explain": ("folds", "pictures"),
 }
 
@@ -242,7 +263,7 @@ def drawings(facts: Facts) -> list[Drawing]:
     each = [name for name, entry in FIGURES.items() if entry.per_model and entry.per_model(facts)]
     return [
         *map(Drawing, overall),
-        *(Drawing(name, model) for model in facts.models for name in each),
+        *(Drawing(name, model) for model in facts.drawn for name in each),
     ]
 
 

@@ -62,8 +62,8 @@ def confusion_row(rule: str, threshold: float, tp: float, fp: float, fn: float, 
     }
 
 
-def roc_columns(ranking: Ranking) -> dict[str, Array]:
-    thresholds = ranking.thresholds()
+def roc_columns(ranking: Ranking, thresholds: Array | None = None) -> dict[str, Array]:
+    thresholds = ranking.thresholds() if thresholds is None else thresholds
     tp, _, _, tn = ranking.confusion(thresholds)
     return {
         "threshold": thresholds,

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from logitflow.data.sample import Sample
 from logitflow.errors import within
 from logitflow.models.model import Fitted
-from logitflow.numerics.arrays import evenly
 from logitflow.numerics.distributions import critical_value
 from logitflow.results.tables import Table, labelled, rows_of, where
 from logitflow.validation import performance
@@ -22,18 +21,18 @@ from logitflow.validation.classification import (
     roc_columns,
 )
 from logitflow.validation.crossvalidation import pooled_metrics, repeats_of, summed_classification
-from logitflow.validation.explorer import explorer
+from logitflow.validation.explorer import Steps
 from logitflow.validation.performance import Forecasts, metric_row
 from logitflow.validation.refitting import Arrays, Resampled, flag_counts
 
 _PERCENTS = np.arange(101) / 100
-_DRAWN_POINTS = 2_000
 
 
 @dataclass
 class Evaluation:
     rules: Rules
     level: float
+    smallest_group: int = 1
     tables: dict[str, Table] = field(default_factory=lambda: defaultdict(list))
 
     def run(
@@ -46,7 +45,7 @@ class Evaluation:
         tested = {}
         for name, fitted in models.items():
             chosen = self._apparent(name, fitted, Forecasts.of(fitted))
-            self._cross_validated(name, fitted, folds(name))
+            self._cross_validated(name, fitted, folds(name), chosen)
             self._corrected(name, replicates(name))
             if test is not None:
                 with within(f"validation.test_data, model '{name}'"):
@@ -64,8 +63,6 @@ class Evaluation:
         classifies = forecasts.outcome.has_two_classes
         chosen = self.rules.choose(forecasts.ranking if classifies and forecasts.varies else None)
         self._whole(name, "apparent", forecasts, chosen, fitted)
-        if classifies and fitted.model.has_predictors:
-            self.tables["explorer"].append({"model": name, **explorer(forecasts, chosen)})
         return chosen
 
     def _add(self, table: str, model: str, sample: str, rows: Table) -> None:
@@ -80,9 +77,11 @@ class Evaluation:
         rows = [performance.auc_row(forecasts, self.level), *performance.loss_rows(forecasts)]
         self._add("performance", name, sample, rows)
         self._add("classification", name, sample, classification(forecasts.ranking, chosen))
-        self._curves(name, sample, forecasts, fitted)
+        self._curves(name, sample, forecasts, fitted, chosen)
 
-    def _cross_validated(self, name: str, fitted: Fitted, results: Arrays) -> None:
+    def _cross_validated(
+        self, name: str, fitted: Fitted, results: Arrays, chosen: list[Rule]
+    ) -> None:
         if not results:
             return
         self.tables["resampling"].append({"model": name, **flag_counts("cv", results["flags"])})
@@ -101,7 +100,10 @@ class Evaluation:
             pooled = Forecasts(
                 data.sample.outcome, y, results["held_forecast"], weights, data.is_unweighted
             )
-            self._curves(name, "cv", pooled, fitted)
+            if data.sample.roles.sampled:
+                held = results["held_pattern"]
+                pooled = replace(pooled, people=weights * data.people[held] / data.weights[held])
+            self._curves(name, "cv", pooled, fitted, chosen)
 
     def _corrected(self, name: str, results: Arrays) -> None:
         if not results:
@@ -119,14 +121,14 @@ class Evaluation:
         ]
         self._add("performance", name, "optimism_corrected", rows)
 
-    def _curves(self, name: str, sample: str, forecasts: Forecasts, fitted: Fitted) -> None:
+    def _curves(
+        self, name: str, sample: str, forecasts: Forecasts, fitted: Fitted, chosen: list[Rule]
+    ) -> None:
         if not forecasts.ranking.has_both_classes:
             return
-        points = roc_columns(forecasts.ranking)
-        self._add("roc", name, sample, rows_of(points))
-        drawn = evenly(len(points["threshold"]), _DRAWN_POINTS)
-        line = {key: each[drawn] for key, each in points.items()}
-        self._add("roc_lines", name, sample, [line | {"area": forecasts.ranking.auc}])
+        steps = Steps.of(forecasts, chosen, self.smallest_group)
+        self._add("roc", name, sample, rows_of(roc_columns(forecasts.ranking)))
+        self._add("roc_lines", name, sample, [steps.roc_line()])
         # A constant's out-of-fold scores vary only by which fold was left out.
         if fitted.model.has_predictors or sample != "cv":
             rows = list(
@@ -138,13 +140,17 @@ class Evaluation:
             flexible = fitted.distinct_predictions(among=1000) > 6
             critical = critical_value(self.level, fitted.model.trusted.df)
             reach = critical * np.sqrt(_design_effect(fitted))
-            curve, tenths = performance.calibration_curve(forecasts, reach, flexible)
+            curve, tenths = performance.calibration_curve(
+                forecasts, reach, flexible, self.smallest_group
+            )
             self._add("calibration", name, sample, curve)
             self._add("calibration_tenths", name, sample, [tenths])
             benefit = net_benefit(forecasts.ranking, _PERCENTS[1:-1])
             self._add(
                 "decision_curve", name, sample, rows_of({"threshold": _PERCENTS[1:-1], **benefit})
             )
+            self._add("decision_lines", name, sample, steps.decision_line(_PERCENTS[1:-1]))
+            self._add("explorer", name, sample, [steps.explorer()])
 
 
 def _design_effect(fitted: Fitted) -> float:

@@ -18,6 +18,7 @@ from logitflow.models.nesting import embedding
 from logitflow.models.patterns import Patterns
 from logitflow.models.records import Covariance
 from logitflow.numerics.arrays import Array, group_means, quantile_bins
+from logitflow.numerics.disclosure import merged
 from logitflow.numerics.matrix import Matrix
 from logitflow.numerics.roc import Ranking
 from logitflow.outcomes.binary import risk
@@ -36,12 +37,16 @@ class Forecasts:
     unweighted: bool
     data: Patterns | None = None  # absent for pooled out-of-fold forecasts, which get no intervals
     dependent: bool = False  # intervals then follow the design, or the rows of trials
+    people: Array | None = None  # behind each forecast, where its weight does not count them
 
     @classmethod
     def of(cls, fitted: Fitted, unseen: bool = False) -> "Forecasts":
         data, values, dependent = fitted.data, fitted.forecast(unseen), fitted.model.is_dependent
         outcome = data.sample.outcome
-        return cls(outcome, data.y, values, data.weights, data.is_unweighted, data, dependent)
+        people = data.people if data.sample.roles.sampled else None
+        return cls(
+            outcome, data.y, values, data.weights, data.is_unweighted, data, dependent, people
+        )
 
     @cached_property
     def risk(self) -> Array:
@@ -106,7 +111,7 @@ def calibration_rows(forecasts: Forecasts, level: float, intervals: bool) -> Ite
 
 
 def calibration_curve(
-    forecasts: Forecasts, reach: float, flexible: bool
+    forecasts: Forecasts, reach: float, flexible: bool, smallest: int = 1
 ) -> tuple[Table, dict[str, Any]]:
     """The smooth curve, and the observed share in each tenth of risk.
 
@@ -119,7 +124,9 @@ def calibration_curve(
     if not len(y):
         return [], {"predicted": [], "observed": []}
     curve = recalibration.calibration_curve(y, logits, weights, reach, flexible)
-    _, predicted, observed = group_means(quantile_bins(risks, 10, weights)[0], weights, risks, y)
+    people = weights if forecasts.people is None else forecasts.people[usable]
+    tenths = merged(quantile_bins(risks, 10, weights)[0], people, smallest)
+    _, predicted, observed = group_means(tenths, weights, risks, y)
     return rows_of(curve or {}), {"predicted": predicted, "observed": observed}
 
 

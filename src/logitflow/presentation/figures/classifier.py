@@ -12,7 +12,7 @@ from logitflow.presentation import vocabulary
 from logitflow.presentation.figures import style
 from logitflow.presentation.figures.style import BLUE, GREY, GUIDE, INK, ORANGE, wrap
 from logitflow.presentation.results import Results
-from logitflow.results.tables import Row, Table, where
+from logitflow.results.tables import Row, Table
 
 _MOST_THRESHOLDS = 6
 
@@ -84,7 +84,7 @@ def confusion(results: Results, model: str) -> Figure:
 
 
 def scores(results: Results, model: str) -> Figure:
-    _, spread = results.language, results.row("explorer", model=model)
+    _, spread = results.language, results.row("explorer", model=model, sample="apparent")
     figure = style.canvas(5.4, 3.1)
     axes = figure.subplots()
     entries: list[tuple[Any, str]] = []
@@ -100,7 +100,10 @@ def scores(results: Results, model: str) -> Figure:
     axes.axhline(0, color=INK, linewidth=0.7)
     axes.use_sticky_edges = False
     axes.yaxis.set_major_formatter(lambda value, __: _.short(abs(value)))
-    axes.set(xlabel=wrap(results.response, 70), ylabel=_("Percent of the class"))
+    axes.set(
+        xlabel=wrap(results.response, 70),
+        ylabel=wrap(_("Percent of the class, per {width}", width=_.short(spread["width"])), 34),
+    )
     axes.set_title(wrap(model, 55))
     style.legend(figure, entries)
     return figure
@@ -162,11 +165,13 @@ def _roc_line(
         **style.series(index),
     )
     auc = results.row("performance", model=model, sample=sample, metric="auc")
-    text = f"{name}: AUC {_.fixed(points['area'])}"
+    text = f"{name}: AUC {_.fixed(points['auc'])}"
     if sample == "cv":  # the table's AUC compares within folds, and this one across them too
         text += ", " + _("folds pooled")
     if isfinite(auc["conf_low"]):
         text += f" ({_.span(_.fixed(auc['conf_low']), _.fixed(auc['conf_high']))})"
+    if _.fixed(points["area"]) != _.fixed(points["auc"]):
+        text += "; " + _("{area} as drawn, in groups", area=_.fixed(points["area"]))
     return line, text
 
 
@@ -234,7 +239,7 @@ def decision_curve(results: Results) -> Figure:
     axes = figure.subplots()
     entries = []
     for index, model in enumerate(results.predicting):
-        rows = results.rows("decision_curve", model=model, sample=sample)
+        rows = results.rows("decision_lines", model=model, sample=sample)
         (line,) = axes.plot(
             _column(rows, "threshold"),
             _column(rows, "net_benefit"),
@@ -242,10 +247,10 @@ def decision_curve(results: Results) -> Figure:
             **style.series(index),
         )
         entries.append((line, model))
-    everything = results.rows("decision_curve", sample=sample)
+    everything = results.rows("decision_lines", sample=sample)
     thresholds, benefit = _column(everything, "threshold"), _column(everything, "net_benefit")
     # Treating all is worth the same whatever the model.
-    one_model = where(everything, model=results.predicting[-1])
+    one_model = results.rows("decision_curve", model=results.predicting[-1], sample=sample)
     (everyone,) = axes.plot(
         _column(one_model, "threshold"),
         _column(one_model, "treat_all"),

@@ -54,7 +54,13 @@ def diagnostics(results: Results, model: str) -> Figure:
         markeredgewidth=0,
     )
     right.set(xlabel=_("Leverage"), ylabel=_("Cook's distance"))
-    right.set_title(_("Influence"), weight="normal")
+    title = _("Influence")
+    if (smallest := results.study["report"]["smallest_group"]) > 1:
+        title = _("Influence: means of {count} rows", count=_.count(smallest))
+        right.axhline(influence["largest_cook"], **GUIDE)
+        place = (0.02, influence["largest_cook"]), (0, -3), right.get_yaxis_transform()
+        right.annotate(_("Largest of any row"), *place, "offset points", va="top", size=8)
+    right.set_title(title, weight="normal")
     for axes in (left, right):
         style.few_ticks(axes)
 

@@ -32,7 +32,8 @@ _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"D
 def draw(results: Results, drawing: Drawing, dpi: int = 100) -> Figure:
     """Laid out once, so that every format shows the same picture."""
     function = resolve_name(f"{__package__}.{FIGURES[drawing.figure].function}")
-    figure = function(results) if drawing.model is None else function(results, drawing.model)
+    models = [] if drawing.model is None else [results.subject_of(drawing)]
+    figure = function(results, *models)
     style.localise_ticks(figure, results.language)
     fonts.cover_text(figure)
     finest = int(sqrt(limits.FIGURE_PIXELS / figure.get_size_inches().prod()))

@@ -5,8 +5,7 @@ import io
 import platform
 from importlib.metadata import version
 from itertools import count
-from math import isfinite
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import jinja2
@@ -21,17 +20,19 @@ from logitflow.presentation.manuscript.regression_table import side_by_side
 from logitflow.presentation.manuscript.table_one import table_one
 from logitflow.presentation.report import findings, fit_tables, prediction_tables
 from logitflow.presentation.report.attention import attention
+from logitflow.presentation.report.explorer import explorer
 from logitflow.presentation.report.methods import methods
 from logitflow.presentation.report.verdict import which_model
 from logitflow.presentation.results import Results
+from logitflow.results.registry import Drawing
 
 _LIBRARIES = ("logitflow", "snakemake", "numpy", "scipy", "pyarrow", "matplotlib")
 _SCREEN_DPI, _WIDEST_PIXELS = 112, 1_600
-Pictures = dict[tuple[Any, ...], str]  # by figure and model
+_PATHS = ("data.path", "validation.test_data", "predict.path", "results")
 
 
 def write_page(
-    results: Results, pictures: Pictures, provenance: dict[str, Any], path: Path
+    results: Results, pictures: dict[Drawing, str], provenance: dict[str, Any], path: Path
 ) -> None:
     loader = jinja2.PackageLoader("logitflow.presentation.report")
     pages = jinja2.Environment(
@@ -42,6 +43,8 @@ def write_page(
         undefined=jinja2.StrictUndefined,
     )
     _, verdict = results.language, favoured(results)
+    pictures = {Drawing(each.figure, results.subject_of(each)): pictures[each] for each in pictures}
+    drawn = [model for model in results.predicting if any(each.model == model for each in pictures)]
     versions = {name: version(name) for name in _LIBRARIES} | {"Python": platform.python_version()}
     pages.globals.update(
         _=_,
@@ -52,9 +55,8 @@ def write_page(
         table_one=table_one,
         side_by_side=side_by_side,
         vocabulary=vocabulary,
-        picture=lambda figure, model=None: (
-            _embedded(pictures[figure, model]) if (figure, model) in pictures else None
-        ),
+        picture=lambda figure, model=None: _embedded(pictures.get(Drawing(figure, model))),
+        drawn=drawn,
         next_table=count(1).__next__,
         next_figure=count(1).__next__,
     )
@@ -64,12 +66,12 @@ def write_page(
         findings=_findings(results, verdict),
         attention=attention(results, review(results)),
         fairest_sample=choices.fairest_sample(results),
-        explorer=_explorer(results),
+        explorer=explorer(results, sorted(drawn, key=lambda model: model != verdict.model)),
         methods=methods(results, versions["logitflow"]),
         versions=versions,
-        checksums=provenance["checksums"],
+        checksums=[(_discreet(path), each) for path, each in provenance["checksums"].items()],
         config=yaml.safe_dump(
-            provenance["config"],
+            _without_folders(provenance["config"]),
             sort_keys=False,
             allow_unicode=True,
             default_flow_style=None,
@@ -122,8 +124,26 @@ def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]
     return [who, says, which, predicts] if asks else [who, which, says, predicts]
 
 
-def _embedded(path: str) -> dict[str, Any]:
+def _discreet(path: str) -> str:
+    """A path from outside the study's folder can name a person or a machine."""
+    parts = PureWindowsPath(path)  # which takes either slash
+    is_outside = parts.anchor or ".." in parts.parts or path.startswith("~")
+    return f"…/{parts.name}" if is_outside else path
+
+
+def _without_folders(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    def shown(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _without_folders(value, f"{key}.")
+        return _discreet(value) if key in _PATHS and value else value
+
+    return {key: shown(prefix + key, value) for key, value in config.items()}
+
+
+def _embedded(path: str | None) -> dict[str, Any] | None:
     """A picture made for print is scaled down, so that the page stays small."""
+    if path is None:
+        return None
     with Image.open(path) as image:
         width, height = (round(side * _SCREEN_DPI / image.info["dpi"][0]) for side in image.size)
         content = Path(path).read_bytes()
@@ -132,29 +152,3 @@ def _embedded(path: str) -> dict[str, Any]:
             smaller.save(buffer := io.BytesIO(), "png")
             content = buffer.getvalue()
     return {"data": base64.b64encode(content).decode(), "width": width, "height": height}
-
-
-def _explorer(results: Results) -> list[dict[str, Any]]:
-    """Confusion counts by threshold. Runs of thresholds with equal counts are stored once."""
-    models = []
-    for row in results.rows("explorer"):
-        counts = row["counts"]
-        changes = [at for at in range(len(counts)) if not at or counts[at] != counts[at - 1]]
-        rules = results.rows("classification", model=row["model"], sample="apparent")
-        models.append(
-            {
-                "name": row["model"],
-                "thresholds": [row["thresholds"][at] for at in changes],
-                "counts": [counts[at] for at in changes],
-                "rules": [
-                    [
-                        f"{results.language(vocabulary.RULES[rule['rule']])}: "
-                        f"{results.language.short(rule['threshold'])}",
-                        rule["threshold"],
-                    ]
-                    for rule in rules
-                    if isfinite(rule["threshold"])
-                ][:12],
-            }
-        )
-    return models
