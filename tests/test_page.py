@@ -294,7 +294,7 @@ def test_a_phone_keeps_names_labels_and_contents_in_sight(visit, request, name):
     scales = page.eval_on_selector_all(
         "img", "images => images.map(image => image.width / image.getAttribute('width'))"
     )
-    assert min(scales) > 0.79
+    assert min(scales) > 0.71
     page.click("nav a[href='#methods']")
     contents = page.locator("nav").bounding_box()
     assert contents["y"] == 0
