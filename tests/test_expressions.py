@@ -18,7 +18,8 @@ from logitflow.formula import compare
 from logitflow.formula.design import Design
 from logitflow.formula.evaluate import Scope
 from logitflow.formula.values import Value
-from logitflow.inference.effects import effect_curves, marginal_effects
+from logitflow.inference.answers import Answers
+from logitflow.inference.effects import marginal_effects
 from logitflow.inference.fitting import fit_model
 from logitflow.inference.variables import variables
 from logitflow.models.protocol import Spec
@@ -271,7 +272,12 @@ def test_times_are_compared_as_times():
 )
 def test_derived_columns_move_with_their_source(formula, recipe, same_as):
     ours, theirs = study(f"y ~ {formula}", **recipe), study(f"y ~ {same_as}")
-    for table in (marginal_effects, effect_curves):
+
+    def contrasts(fitted, found, level):
+        tables = Answers("", fitted, found, level).to([], with_curves=False).tables
+        return [row for row in tables["contrasts"] if row["group"] == "all"]
+
+    for table in (marginal_effects, contrasts):
         one, other = (
             pd.DataFrame(table(each, variables(each.data), 0.95)) for each in (ours, theirs)
         )

@@ -1,9 +1,9 @@
 """The notebook's interface: DataFrames in and out, over the code that the workflow runs."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from logitflow import limits
-from logitflow.columns.column import Categories, is_missing
-from logitflow.columns.text import interpret
+from logitflow.columns.column import Categories, Column, is_missing
+from logitflow.columns.text import interpret, settle
 from logitflow.config import schema
 from logitflow.config.loader import validate
 from logitflow.data.cleaning import clean
@@ -23,8 +23,11 @@ from logitflow.data.sample import Roles, Sample
 from logitflow.errors import Refusal
 from logitflow.inference import comparison, effects, summary
 from logitflow.inference.coefficients import coefficients, parameter_estimates
+from logitflow.inference.contrasts import Answer
 from logitflow.inference.fitting import fit_model
 from logitflow.inference.hypotheses import term_tests
+from logitflow.inference.questions import as_asked, check_names
+from logitflow.inference.shapes import shapes
 from logitflow.inference.variables import variables
 from logitflow.models.glm.surface import log_lik_at
 from logitflow.models.model import Fitted, Model
@@ -33,7 +36,7 @@ from logitflow.models.protocol import Spec
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.roc import Ranking
 from logitflow.outcomes.binary import Binary
-from logitflow.results.tables import Table, header
+from logitflow.results.tables import Table, header, labelled
 from logitflow.syntax.terms import Usage, parse_formula
 from logitflow.threads import quiet_blas
 from logitflow.validation.bootstrap import bootstrap_estimates
@@ -44,8 +47,14 @@ from logitflow.validation.performance import auc_interval
 class Regression:
     """A fitted model, from `fit` or `load`."""
 
-    def __init__(self, model: Model, fitted: Fitted | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        fitted: Fitted | None = None,
+        column: Callable[[str], Column] | None = None,
+    ) -> None:
         self._model, self._fitted = model, fitted
+        self._column = column  # any other of the data's, in the rows analysed
         self.n, self.iterations = model.training.n, model.fit.iterations
         self.log_lik, self.deviance, self.null_deviance, _ = model.likelihood
         if model.training.is_quasi:
@@ -95,6 +104,37 @@ class Regression:
             effects.marginal_effects(self._with_data, found, self._model.level),
         )
 
+    def effects(
+        self,
+        of: str,
+        *,
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        values: Iterable[Any] | None = None,
+        change: float | str | None = None,
+    ) -> pd.DataFrame:
+        """Differences and ratios of the adjusted predictions. The keywords are the config's."""
+        rows = self._answer(of, by, at, values, change).contrast_rows(self._model.level)
+        return _frame("contrasts", labelled(rows, variable=of)).drop(columns="question")
+
+    def adjusted_predictions(
+        self,
+        of: str,
+        *,
+        by: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        values: Iterable[Any] | None = None,
+        change: float | str | None = None,
+    ) -> pd.DataFrame:
+        """Averaged over the rows, with a variable at each of its values in turn."""
+        rows = self._answer(of, by, at, values, change).prediction_rows(self._model.level)
+        return _frame("adjusted_predictions", labelled(rows, variable=of)).drop(columns="question")
+
+    def variable_tests(self) -> pd.DataFrame:
+        """Of each variable over all its terms, of its curve, and of its interactions."""
+        found = shapes(self._with_data, variables(self._with_data.data))
+        return _frame("variable_tests", [row for each in found for row in each.rows()])
+
     def log_lik_at(self, coefficients: ArrayLike) -> float:
         """The log-likelihood at any coefficients, for the binomial and Poisson families."""
         point = np.asarray(coefficients, float)
@@ -110,6 +150,27 @@ class Regression:
 
     def __repr__(self) -> str:
         return summary.summary(self._model, self._coefficients)
+
+    def _answer(
+        self, of: str, by: str | None, at: Mapping[str, Any] | None, values: Any, change: Any
+    ) -> Answer:
+        at = {name: _texts(each) for name, each in (at or {}).items()}
+        entry = {"of": of, "by": by, "at": at, "values": _texts(values), "change": change}
+        asked, fitted = validate(schema.Effect, entry).model_dump(), self._with_data
+        if by and by not in fitted.sample.frame and self._column:
+            sample = replace(fitted.sample, frame=fitted.sample.frame | {by: self._column(by)})
+            fitted = replace(fitted, data=replace(fitted.data, sample=sample))
+        found = variables(fitted.data)
+        check_names(asked, [found])
+        question = as_asked(fitted.data, found, asked)
+        assert question is not None
+        for row in question.outside:
+            warnings.warn(
+                f"'{row['variable']}' at {row['value']} lies outside the data's range, "
+                f"{row['low']:g} to {row['high']:g}.",
+                stacklevel=3,
+            )
+        return Answer(fitted, question)
 
     @cached_property
     def _coefficients(self) -> Table:
@@ -166,14 +227,31 @@ def fit(
 
     roles = Roles(column, family, event, trials, weights, weight_kind, cluster, strata)
     with quiet_blas(len(data)):
-        sample = _known_by_label(
-            clean(open_frame(data), Recipe(), roles, Usage.of([formula])), _index(data)
-        )
+        sample = clean(open_frame(data), Recipe(), roles, Usage.of([formula]))
+        other_column = partial(_column, _as_it_is(data), sample.places - 1)
+        sample = _known_by_label(sample, _index(data))
         spec = Spec(formula, family, link, method, robust=covariance == "robust")
         fitted = fit_model(sample, spec, inference.level, inference.intervals)
     for message in summary.warnings(fitted.model):
         warnings.warn(message, stacklevel=2)
-    return Regression(fitted.model, fitted)
+    return Regression(fitted.model, fitted, other_column)
+
+
+def _as_it_is(data: Any) -> Any:
+    """Rows that are later dropped or sorted in place stay where they were."""
+    return data.copy(deep=False) if isinstance(data, pd.DataFrame) else data
+
+
+def _column(data: Any, rows: Array, name: str) -> Column:
+    return settle(Recipe().load(open_frame(data), [name]).frame[name][rows])
+
+
+def _texts(values: Any) -> list[str] | None:
+    """As the config would hold them."""
+    if values is None:
+        return None
+    is_several = isinstance(values, Iterable) and not isinstance(values, str)
+    return list(map(str, values if is_several else [values]))
 
 
 def _index(data: Any) -> pd.Index:

@@ -17,3 +17,4 @@ DPI = 1_200
 FIGURE_PIXELS = 80_000_000  # a larger figure gets a lower resolution
 CONFIG_BYTES = 1_000_000  # this and the next, with YAML's aliases written out
 CONFIG_VALUES = 50_000
+EFFECT_VALUES = 50  # in one question

@@ -12,7 +12,13 @@ with Job(snakemake) as job:
     models = job.models()
     folds = Folds(next(iter(models.values())).sample, **job["folds"])
     bundle, predictions = explain(
-        models, job["level"], folds, job.arrays("folds"), job["explains"], job["smallest_group"]
+        models,
+        job["level"],
+        folds,
+        job.arrays("folds"),
+        job["explains"],
+        job["smallest_group"],
+        job["effects"],
     )
     job.write(bundle)
     write_rows(predictions, job.output("predictions"))

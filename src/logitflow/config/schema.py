@@ -16,9 +16,9 @@ from pydantic import (
 
 from logitflow import limits
 from logitflow.catalogue import FAMILIES, OUTCOMES, outcome_kind
-from logitflow.errors import Refusal, quoted, within
+from logitflow.errors import Refusal, quoted, suggestion, within
 from logitflow.syntax.parser import parse
-from logitflow.syntax.terms import parse_formula
+from logitflow.syntax.terms import Usage, parse_formula
 
 
 def _folder(path: str) -> str:
@@ -220,6 +220,30 @@ class Effect(Section):
     change: Literal["sd"] | FiniteFloat | None = None
     """A number, or sd, to add to everyone's own value."""
 
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.values is not None and self.change is not None:
+            raise Refusal("give values or change, not both. For both, ask two questions.")
+        if self.values is not None and not 2 <= len(self.values) <= limits.EFFECT_VALUES:
+            raise Refusal(
+                f"values needs from 2 to {limits.EFFECT_VALUES}: a reference, and others to set "
+                "against it."
+            )
+        if self.change == 0:
+            raise Refusal("a change of 0 changes nothing.")
+        if self.of in self.at:
+            raise Refusal(f"at is for other variables. For '{self.of}' itself, use values.")
+        if self.by in self.at:
+            raise Refusal(f"'{self.by}' is under both by and at. Keep one.")
+        if empty := [name for name, values in self.at.items() if not values]:
+            raise Refusal(f"at: give {quoted(empty)} one value or more.")
+        return self
+
+    @property
+    def is_dose(self) -> bool:
+        numbers = (re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", each) for each in self.values or [""])
+        return self.change is not None or all(numbers)
+
 
 class Costs(Section):
     false_positive: FiniteFloat = Field(default=1, gt=0)
@@ -374,6 +398,7 @@ class Study(Section):
         if not self.formulas:
             raise Refusal("models: give at least one model with a formula.")
         check_intervals(self.inference, self.design)
+        self._check_effects()
         if self.likelihood_grid:
             self._check_grid(self.likelihood_grid.model)
         if self.report.model is not None:
@@ -405,6 +430,18 @@ class Study(Section):
                 f"report.aim: {self.report.aim} leaves out {left_out}, so {quoted(asked)} would "
                 "do nothing. Remove that, or set report.aim to both."
             )
+
+    def _check_effects(self) -> None:
+        """At once, where the formulas name all that the models can have."""
+        usage = Usage.of(self.formulas.values())
+        if usage.all_but is not None:
+            return
+        sources = (name for text in self.data.derive.values() for name in parse(text).columns())
+        known = [name for name in (*usage.columns, *sources) if name != self.outcome.column]
+        for number, effect in enumerate(self.effects, 1):
+            for name in (name for name in (effect.of, *effect.at) if name not in known):
+                hint = suggestion(name, known) if known else ""
+                raise Refusal(f"effects, question {number}: no model has '{name}'. {hint}".strip())
 
     def _check_grid(self, model: str) -> None:
         self._check_fitted("likelihood_grid.model", model)

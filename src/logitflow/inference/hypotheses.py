@@ -39,7 +39,7 @@ def _nested(small: Fitted, large: Fitted) -> Iterator[Test]:
         drop = a.fit.deviance - b.fit.deviance
         yield boundary_test(drop, df) if on_boundary else _likelihood_tests(b, drop, df)[-1]
     if (not by_likelihood or b.overdispersed) and len(contrasts := restrictions(b, embedded)):
-        yield f_test("wald", _wald(b, contrasts), len(contrasts), b.trusted.df)
+        yield f_test("wald", wald(b, contrasts), len(contrasts), b.trusted.df)
 
 
 def term_tests(fitted: Fitted) -> Table:
@@ -65,7 +65,7 @@ def term_tests(fitted: Fitted) -> Table:
         if model.has_likelihood_tests:
             yield from _likelihood_tests(model, deviance(both) - deviance(containing), df)
         if not model.has_likelihood_tests or model.overdispersed:
-            whole, rest = (_wald(model, identity[columns(each)]) for each in (both, containing))
+            whole, rest = (wald(model, identity[columns(each)]) for each in (both, containing))
             yield f_test("wald", whole - rest, df, model.trusted.df)
 
     return [
@@ -85,7 +85,7 @@ def _likelihood_tests(model: Model, drop: float, df: int) -> list[Test]:
     return tests
 
 
-def _wald(model: Model, contrasts: Array) -> float:
+def wald(model: Model, contrasts: Array) -> float:
     covariance = model.trusted
     if contrasts[:, model.fit.separated].any() or not covariance.covers(contrasts).all():
         return np.nan

@@ -25,20 +25,33 @@ def jackknife(x: Matrix, scores: Array, information: Array, clusters: Array) -> 
     coefficients that mixes all those which one cluster alone can see (zero if there are none)."""
     basis = find_basis(x, information > 0)
     x, sizes = basis.matrix, np.bincount(clusters)
-    root = x.information(information).inverse().root()[0]
+    root, deleted, alone = _without_each(x, scores, information, clusters)
     inverse = root @ root.T
-    deleted, alone = np.zeros((2, x.rows))
-    random = np.random.default_rng(0)
-    for rows in _batches(clusters, sizes):
-        solve = _by_rows if rows.ndim == 2 else _by_columns
-        deleted[rows], alone[rows] = solve(
-            x.take(rows.ravel()), inverse, scores[rows], information[rows], random
-        )
     filling = cluster_gram(x, deleted, clusters) * (1 - 1 / np.count_nonzero(sizes))
     direction = basis.restore(inverse @ x.cross(alone))
     errors = np.linalg.norm(basis.restore(root.T), axis=0)
     direction[np.abs(direction) < 1e-6 * errors] = 0
     return basis.restore(sandwich_root(root, filling).T).T, direction
+
+
+def deleted_scores(x: Matrix, scores: Array, information: Array, clusters: Array) -> Array:
+    """Each row's score at the estimate without its cluster."""
+    return _without_each(find_basis(x, information > 0).matrix, scores, information, clusters)[1]
+
+
+def _without_each(
+    x: Matrix, scores: Array, information: Array, clusters: Array
+) -> tuple[Array, Array, Array]:
+    root = x.information(information).inverse().root()[0]
+    inverse = root @ root.T
+    deleted, alone = np.zeros((2, x.rows))
+    random = np.random.default_rng(0)
+    for rows in _batches(clusters, np.bincount(clusters)):
+        solve = _by_rows if rows.ndim == 2 else _by_columns
+        deleted[rows], alone[rows] = solve(
+            x.take(rows.ravel()), inverse, scores[rows], information[rows], random
+        )
+    return root, deleted, alone
 
 
 def auc_jackknife(y: Array, influence: Array, weights: Array, clusters: Array) -> float:

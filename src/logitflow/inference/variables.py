@@ -12,6 +12,7 @@ from logitflow.numerics.arrays import Array, evenly, spanning
 from logitflow.syntax.tree import Chain, Name, Node, spell_number
 from logitflow.syntax.uses import factored, uses
 
+MOST_LEVELS = 50  # each contrast is a pass over the rows, and nobody reads a thousand
 _OPPOSITES = {">": "<=", "<=": ">", "<": ">=", ">=": "<", "==": "!=", "!=": "=="}
 
 
@@ -34,6 +35,13 @@ class Variable:
         return self.lineage.recompute(
             frame | {self.name: values}, self.followers, len(values), held
         )
+
+    def set_in(
+        self, data: Patterns, frame: Frame, values: Column, held: Frame | None = None
+    ) -> Frame:
+        """The same, coded as the model's rows are. A single value is set for all of them."""
+        values = values[np.zeros(len(data), np.intp)] if len(values) == 1 else values
+        return data.design.conform(self.moved(frame, values, held), self.followers)
 
 
 def grid(values: Array) -> Array:

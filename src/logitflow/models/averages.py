@@ -4,17 +4,18 @@ Changing a variable changes only the columns of its own terms, so only those are
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from logitflow.columns.column import Frame
+from logitflow.columns.column import Frame, take
+from logitflow.errors import Refusal
 from logitflow.models.model import Fitted
 from logitflow.models.patterns import Rows
 from logitflow.models.protocol import Derivatives, Predictors
-from logitflow.numerics.arrays import Array
+from logitflow.numerics.arrays import Array, weighted_draw
 from logitflow.numerics.matrix import Matrix
 
 _SHORT = 1e-5
@@ -23,6 +24,14 @@ _SHORT = 1e-5
 class Average(NamedTuple):
     values: Array  # per class
     jacobian: Array  # (classes, parameters)
+
+    def flat(self) -> "Average":
+        return Average(self.values.ravel(), self.jacobian.reshape(self.values.size, -1))
+
+    def unless_certain(self) -> "Average":
+        """What is predicted with certainty lies where the delta method fails."""
+        known = self.jacobian.any(axis=1, keepdims=True)
+        return Average(self.values, np.where(known, self.jacobian, np.nan))
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,8 @@ class Change:
     def to(self, frame: Frame) -> Scenario:
         """The predictions with the data as in `frame`."""
         fit, (x, moved) = self.fitted.model.fit, self._part(frame)
+        if not np.isfinite(moved.finite).all():
+            raise Refusal("a term is not defined there, as with the log of zero.")
         rest = self._rest
         margin = None if rest.margin is None else rest.margin + moved.margin
         predictors, rows = Predictors(rest.finite + moved.finite, margin), self._rows(frame)
@@ -120,6 +131,19 @@ class Change:
 
     def _rows(self, frame: Frame) -> Rows:
         return self.fitted.data.rows._replace(frame=frame)
+
+
+def thinned(fitted: Fitted, weights: Array, most: int) -> Fitted:
+    """On at most `most` patterns whose averages are close to those under `weights`: they are
+    drawn evenly along the predictions. It serves for averages alone."""
+    data, (rows, weights) = fitted.data, weighted_draw(weights, 50 * most)
+    if len(rows) > most:
+        order = np.argsort(fitted.in_sample.predictors.finite[0, rows], kind="stable")
+        drawn, weights = weighted_draw(weights[order], most)
+        rows = rows[order[drawn]]
+    frame, x, offset = data.rows
+    some = Rows(take(frame, rows), x.take(rows), None if offset is None else offset[rows])
+    return Fitted(fitted.model, replace(data, rows=some, y=data.y[rows], weights=weights))
 
 
 def _cross(x: Matrix, values: Array) -> Array:

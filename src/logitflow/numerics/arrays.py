@@ -50,6 +50,17 @@ def evenly(count: int, most: int) -> Array:
     return np.arange(count) if count <= most else np.linspace(0, count - 1, most).astype(np.intp)
 
 
+def weighted_draw(weights: Array, most: int) -> tuple[Array, Array]:
+    """At most `most` indices, and weights with which they stand for all. One is drawn from each
+    equal stretch of the total weight, the same one every time."""
+    if np.count_nonzero(weights) <= most:
+        return (rows := np.flatnonzero(weights)), weights[rows]
+    ends = np.cumsum(weights)
+    places = (np.arange(most) + np.random.default_rng(0).random(most)) * (ends[-1] / most)
+    rows, counts = np.unique(ends[:-1].searchsorted(places, "right"), return_counts=True)
+    return rows, counts.astype(float)
+
+
 def pilot_rows(count: int, about: int) -> Array:
     """Rows from all over, in short runs, which are read far faster than rows one by one."""
     if count <= 2 * about:

@@ -108,6 +108,7 @@ class Plan:
             named_model=study.report.model,
             models_to_draw=tuple(study.figures.models),
             has_effects=bool(study.effects),
+            has_doses=any(each.is_dose for each in study.effects),
             has_test_rows=bool(study.validation.test_data or study.validation.test),
             has_subgroups=bool(study.validation.by),
             has_grid=bool(study.likelihood_grid),

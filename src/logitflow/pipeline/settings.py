@@ -88,7 +88,11 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         case "evaluate":
             return pictured | {"rules": rules}
         case "explain":
-            return pictured | {"folds": folds, "explains": study.report.aim != "predict"}
+            return pictured | {
+                "folds": folds,
+                "explains": study.report.aim != "predict",
+                "effects": [each.model_dump() for each in study.effects],
+            }
         case "score":
             return common | {"files": _checksums(files["predict.path"])}
         case "draw":

@@ -6,11 +6,13 @@ from typing import Any
 
 from logitflow.errors import within
 from logitflow.inference import diagnostics, effects
+from logitflow.inference.answers import Answers, Asked, check_asked
 from logitflow.inference.coefficients import coefficients
 from logitflow.inference.comparison import comparison
+from logitflow.inference.effect_changes import Effect, effect_changes
 from logitflow.inference.goodness import goodness_of_fit
 from logitflow.inference.hypotheses import nested_tests, term_tests
-from logitflow.inference.variables import variables
+from logitflow.inference.variables import MOST_LEVELS, variables
 from logitflow.models.glm.surface import likelihood_grid
 from logitflow.models.model import Fitted, one_by_one
 from logitflow.pipeline.outline import link_curves, outline
@@ -64,6 +66,7 @@ def explain(
     results: Resampled,
     explains: bool = True,
     smallest_group: int = 1,
+    asked: Asked = (),
 ) -> tuple[Bundle, Columns]:
     """Effects and diagnostics, and the columns of `predictions`."""
     bundle: Bundle = defaultdict(list)
@@ -71,16 +74,21 @@ def explain(
     columns: Columns = [("row", sample.places), ("outcome", sample.y), ("fold", folds.labels(0))]
     repeats = max(folds.repeats_for(each.model) for each in models.values())
     columns += [(f"fold_{repeat + 1}", folds.labels(repeat)) for repeat in range(1, repeats)]
+    entering = {name: variables(fitted.data) for name, fitted in models.items()}
+    check_asked(asked, list(entering.values()))
+    comparable: list[Effect] = []
     for name, fitted in one_by_one(models):
+        found = entering[name]
         with within(f"model '{name}'"):
-            found = variables(fitted.data)
             if explains:
                 bundle["marginal_effects"] += labelled(
                     effects.marginal_effects(fitted, found, level), model=name
                 )
-                bundle["effect_curves"] += labelled(
-                    effects.effect_curves(fitted, found, level), model=name
-                )
+            if explains or asked:
+                answers = Answers(name, fitted, found, level).to(asked, with_curves=explains)
+                comparable += answers.effects
+                for table, lines in answers.tables.items():
+                    bundle[table] += lines
         bundle["variance_inflation"] += labelled(
             diagnostics.variance_inflation(fitted.model), model=name
         )
@@ -90,9 +98,7 @@ def explain(
                 "model": name,
                 "followers": {each.name: each.followers for each in found if each.followers},
                 "exposures": [each.name for each in found if each.exposure],
-                "too_many_levels": [
-                    each.name for each in found if len(each.labels) > effects.MOST_LEVELS
-                ],
+                "too_many_levels": [each.name for each in found if len(each.labels) > MOST_LEVELS],
                 "observed": diagnostics.observed_and_fitted(fitted, found, smallest_group),
                 "binned": diagnostics.binned_residuals(fitted, smallest_group),
                 "influence": diagnostics.influence_picture(rows, smallest_group),
@@ -102,5 +108,6 @@ def explain(
             rows["out_of_fold"] = out_of_fold(fitted, folds, results(name))
         columns += [(f"{key}_{name}", parked.add(values)) for key, values in rows.items()]
         del rows
+    bundle["effect_changes"] = effect_changes(models, comparable, level)
     bundle["folds"] = folds.count
     return bundle, columns

@@ -28,6 +28,7 @@ class Facts:
     has_variance_parameters: bool = False
     named_model: str | None = None  # by report.model
     models_to_draw: tuple[str, ...] = ()  # by figures.models
+    has_doses: bool = False  # whether it asks about a number's values, or a change in it
 
     @property
     def explains(self) -> bool:
@@ -61,6 +62,14 @@ def _always(_: Facts) -> bool:
 
 def _explains(facts: Facts) -> bool:
     return facts.explains
+
+
+def _has_answers(facts: Facts) -> bool:
+    return facts.explains or facts.has_effects
+
+
+def _has_doses(facts: Facts) -> bool:
+    return facts.has_doses
 
 
 def _predicts(facts: Facts) -> bool:
@@ -99,6 +108,7 @@ class TableEntry:
 
 
 _LIMITS = "conf_low conf_high"
+_ESTIMATE = f"estimate std_error {_LIMITS} p_value"
 _TEST = "test statistic df p_value"
 TABLES = {
     "sample": TableEntry("clean", "step rows removed"),
@@ -149,7 +159,32 @@ TABLES = {
         f"model variable contrast estimate std_error {_LIMITS} p_value reference",
         _explains,
     ),
-    "effect_curves": TableEntry("explain", f"model variable value estimate {_LIMITS}", _explains),
+    "effect_curves": TableEntry(
+        "explain", f"model variable value estimate {_LIMITS} group class", _explains
+    ),
+    "adjusted_predictions": TableEntry(
+        "explain",
+        f"model variable value group class estimate std_error {_LIMITS} question",
+        _has_answers,
+    ),
+    "contrasts": TableEntry(
+        "explain",
+        f"model variable contrast reference group class measure {_ESTIMATE} question",
+        _has_answers,
+    ),
+    "effect_changes": TableEntry(
+        "explain",
+        f"smaller larger variable contrast reference group class {_ESTIMATE} question",
+        _has_answers,
+    ),
+    "variable_tests": TableEntry(
+        "explain", f"model variable hypothesis with {_TEST}", _has_answers
+    ),
+    "dose_response": TableEntry(
+        "explain",
+        f"model variable value reference group class measure estimate {_LIMITS}",
+        _has_doses,
+    ),
     "variance_inflation": TableEntry("explain", "model term df vif adjusted"),
     "predictions": TableEntry("explain", None),
     "scored": TableEntry("score", None, lambda facts: facts.has_rows_to_score),
@@ -167,7 +202,7 @@ BUNDLES = {
         "decision_lines",
         "calibration_tenths",
     ),
-    "explain": ("folds", "pictures"),
+    "explain": ("folds", "pictures", "questions", "lines"),
 }
 
 
@@ -207,8 +242,18 @@ FIGURES = {
     ),
     "effects": FigureEntry(
         "effects:effects",
-        "Predictions along each variable, with the others held at typical values.",
+        "Predictions along each variable, averaged over the rows, by group in an interaction.",
         per_model=_explains,
+    ),
+    "contrasts": FigureEntry(
+        "forest:contrasts",
+        "The answers to the study's questions, as differences and ratios, in each group.",
+        overall=lambda facts: facts.has_effects,
+    ),
+    "dose_response": FigureEntry(
+        "effects:dose_response",
+        "Each value of a number against its reference, with the test of non-linearity.",
+        overall=_has_doses,
     ),
     "diagnostics": FigureEntry(
         "diagnostics:diagnostics",

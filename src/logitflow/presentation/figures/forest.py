@@ -1,77 +1,176 @@
-"""The forest plot of every model's coefficients."""
+"""Forest plots: of every model's coefficients, and of the answers to the study's questions."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
-from logitflow.checks import choices
+from logitflow.checks import answers, choices
+from logitflow.presentation import effect_words
 from logitflow.presentation.figures import style
 from logitflow.presentation.figures.style import INK, WIDTH, wrap
 from logitflow.presentation.results import Results
+from logitflow.results.tables import Row
 
 _MOST_ESTIMATES = 160  # rows of a forest plot that still fit a page or two
+_KEYS = ("estimate", "conf_low", "conf_high")
+
+
+class Line(NamedTuple):
+    model: str
+    rows: Sequence[Row]  # one for each panel, on its scale; empty where there is none
+
+
+class Band(NamedTuple):
+    name: str
+    lines: list[Line]  # none in a heading
 
 
 def coefficients(results: Results) -> Figure:
-    """A forest plot: one band per term, with a line in it for each model that has the term."""
+    """A band for each term, with a line in it for each model that has the term. Ratios that
+    differ in scale from model to model have the average effects beside them."""
     _, models = results.language, results.predicting
     ratios = {results.ratio_name(model) for model in models}
     ratio = ratios.pop() if len(ratios) == 1 else None
-    bands: dict[str, list[tuple[int, dict]]] = {}
-    names = {}
-    for index, model in enumerate(models):
-        for row in choices.coefficients(results, model):
-            if row["parts"] and row["status"] != "aliased":
-                bands.setdefault(row["term"], []).append((index, row))
-                names[row["term"]] = wrap(results.coefficient(row["parts"]), 38)
-    shown = [
-        term
-        for term, total in zip(
-            bands, np.cumsum([len(each) for each in bands.values()]), strict=True
-        )
-        if total <= _MOST_ESTIMATES
+    bands: dict[str, Band] = {}
+    for model in models:
+        rows = [row for row in choices.coefficients(results, model) if row["parts"]]
+        effects = choices.effects(results, model)
+        for row in (row for row in rows if row["status"] != "aliased"):
+            band = bands.setdefault(row["term"], Band(results.coefficient(row["parts"]), []))
+            band.lines.append(Line(model, [row, _effect_of(results, row, effects)]))
+    # A curve's columns mean nothing one by one.
+    plain = [band for band in bands.values() if not _is_basis(band.lines[0].rows[0])]
+    shown = _first(plain or list(bands.values()))
+    labels = [f"{ratio if ratio and plain else _('Coefficient')} ({results.interval})"]
+    is_rescaled = any(results.models[model]["link"] not in ("identity", "log") for model in models)
+    if is_rescaled and any(sum(bool(each.rows[1]) for each in band.lines) > 1 for band in shown):
+        name = _("Average effect, in points") if results.two_classes else _("Average effect")
+        labels.append(name)
+    figure, panels = _forest(results, shown, labels)
+    if ratio and plain:
+        style.ratio_ticks(panels[0].xaxis, _, 6 if len(panels) == 1 else 4)
+    if len(shown) < len(bands):
+        title = _("{shown} of {total} terms", shown=len(shown), total=_.count(len(bands)))
+        panels[0].set_title(title)
+    return figure
+
+
+def contrasts(results: Results) -> Figure:
+    """A heading for each comparison, and a band for each of its groups."""
+    _, bands, unit = results.language, [], results.outcome_words.effect_unit
+    for questions in answers.asked(results):
+        first = questions[0]
+        for label in first["settings"][1:]:
+            contrast = effect_words.contrast(results, first, label)
+            own = [
+                Band(
+                    effect_words.group(results, group["parts"]),
+                    [_line(results, each, label, group["name"], unit) for each in questions],
+                )
+                for group in first["groups"]
+            ]
+            heading = f"{results.label(first['variable'])}: {contrast}"
+            for test in answers.interactions(results, first)[:1]:
+                heading += " (" + _("interaction {p}", p=_.p_phrase(test["p_value"])) + ")"
+            bands += [Band(heading, []), *own]
+    shown = _first(bands)
+    labels = [effect_words.difference_name(results), effect_words.ratio_name(results)]
+    figure, panels = _forest(results, shown, [f"{each} ({results.interval})" for each in labels])
+    style.ratio_ticks(panels[1].xaxis, _, 4)
+    if len(shown) < len(bands):
+        panels[0].set_title(_("{shown} of {total} rows", shown=len(shown), total=len(bands)))
+    return figure
+
+
+def _line(results: Results, question: Row, contrast: str, group: str, unit: float) -> Line:
+    rows = answers.contrasts(results, question, contrast=contrast, group=group)
+    if not rows:  # this model cuts the variable elsewhere
+        return Line(question["model"], [{}, {}])
+    difference, ratio, *_ = rows
+    with np.errstate(all="ignore"):
+        logarithms = {key: np.log(ratio[key]) for key in _KEYS}
+    return Line(question["model"], [{key: unit * difference[key] for key in _KEYS}, logarithms])
+
+
+def _is_basis(row: Row) -> bool:
+    return any(part["suffix"] and not part["is_level"] for part in row["parts"])
+
+
+def _effect_of(results: Results, row: Row, effects: list[Row]) -> Row:
+    """The marginal effect that a main effect's coefficient belongs to."""
+    (part, *others), unit = row["parts"], results.outcome_words.effect_unit
+    expression = results.expressions[part["component"]]
+    if others or not expression["is_plain"]:
+        return {}
+    for effect in effects:
+        if [effect["variable"]] == expression["columns"] and part["suffix"] in (
+            "",
+            effect["contrast"],
+        ):
+            return {key: unit * effect[key] for key in _KEYS}
+    return {}
+
+
+def _first(bands: list[Band]) -> list[Band]:
+    totals = accumulate(len(band.lines) for band in bands)
+    return [band for band, total in zip(bands, totals, strict=True) if total <= _MOST_ESTIMATES]
+
+
+def _forest(results: Results, bands: list[Band], labels: list[str]) -> tuple[Figure, list[Axes]]:
+    names = [
+        wrap(band.name, (38 if len(labels) == 1 else 32) - 3 * (not band.lines)) for band in bands
     ]
     heights = np.array(
-        [max(0.7 * len(bands[term]), style.lines_in([names[term]])) + 0.6 for term in shown]
+        [
+            max(0.7 * len(band.lines), style.lines_in([name])) + 0.6
+            for band, name in zip(bands, names, strict=True)
+        ]
     )
-    tops = np.cumsum(heights) - heights
-    figure = style.canvas(WIDTH, 0.9 + 0.14 * heights.sum())
-    axes = figure.subplots()
-    lines: dict[int, list[tuple[float, float, float, float]]] = {}
-    for band, (term, top, height) in enumerate(zip(shown, tops, heights, strict=True)):
-        if band % 2:
-            axes.axhspan(top, top + height, color="#F2F2F2", linewidth=0, zorder=0)
-        for order, (index, row) in enumerate(bands[term]):
-            place = top + height / 2 + 0.7 * (order - (len(bands[term]) - 1) / 2)
-            if row["status"] == "ok":
-                lines.setdefault(index, []).append(
-                    (place, row["estimate"], row["conf_low"], row["conf_high"])
-                )
-            else:
-                _mark_separated(axes, place, row["estimate"], _("separated"), index)
-    for index, found in lines.items():
-        places, estimates, lows, highs = np.array(found).T
-        axes.hlines(places, lows, highs, color=style.marker(index)["color"], linewidth=1.3)
-        axes.plot(estimates, places, linestyle="", markersize=4, **style.marker(index))
-    axes.axvline(0, color=INK, linewidth=0.7, zorder=1)
-    axes.set_yticks(tops + heights / 2, [names[term] for term in shown])
-    axes.set_ylim(max(heights.sum(), 1), 0)
-    axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
-    if ratio:
-        _ratio_ticks(axes, results)
-    axes.set_xlabel((ratio or _("Coefficient")) + f" ({results.interval})")
-    if len(shown) < len(bands):
-        axes.set_title(
-            _("The first {shown} of {total} terms", shown=len(shown), total=_.count(len(bands)))
+    middles = np.cumsum(heights) - heights / 2
+    figure = style.canvas(WIDTH, 0.75 + 0.15 * len(labels) + 0.14 * heights.sum())
+    panels = list(figure.subplots(1, len(labels), sharey=True, squeeze=False).flat)
+    has_headings = not all(band.lines for band in bands)
+    index = {
+        model: at for at, model in enumerate(dict.fromkeys([*results.predicting, *results.models]))
+    }
+    for panel, (axes, label) in enumerate(zip(panels, labels, strict=True)):
+        drawn: dict[int, list[list[float]]] = {}
+        for at, (band, middle, height) in enumerate(zip(bands, middles, heights, strict=True)):
+            if not band.lines if has_headings else at % 2:
+                top, bottom = middle - height / 2, middle + height / 2
+                axes.axhspan(top, bottom, color="#F2F2F2", linewidth=0, zorder=0)
+            for step, (model, rows) in enumerate(band.lines):
+                place, row = middle + 0.7 * (step - (len(band.lines) - 1) / 2), rows[panel]
+                if row.get("status") == "separated":
+                    word = results.language("separated")
+                    _mark_separated(axes, place, row["estimate"], word, index[model])
+                elif row:
+                    drawn.setdefault(index[model], []).append([place, *(row[k] for k in _KEYS)])
+        for at, found in drawn.items():
+            places, estimates, lows, highs = np.array(found).T
+            axes.hlines(places, lows, highs, color=style.marker(at)["color"], linewidth=1.3)
+            axes.plot(estimates, places, linestyle="", markersize=4, **style.marker(at))
+        axes.axvline(0, color=INK, linewidth=0.7, zorder=1)
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        axes.set_xlabel(wrap(label, 56 // len(labels)))
+        if len(labels) > 1:
+            style.few_ticks(axes)
+    panels[0].set_yticks(middles, names)
+    panels[0].set_ylim(max(heights.sum(), 1), 0)
+    for text, band in zip(panels[0].get_yticklabels(), bands, strict=True):
+        text.set_fontweight("normal" if band.lines else "bold")
+    models = sorted({line.model for band in bands for line in band.lines}, key=index.__getitem__)
+    if models:
+        style.legend(
+            figure, [(Line2D([], [], **style.marker(index[each])), each) for each in models]
         )
-    style.legend(
-        figure,
-        [(Line2D([], [], **style.marker(index)), model) for index, model in enumerate(models)],
-    )
-    return figure
+    return figure, panels
 
 
 def _mark_separated(axes: Axes, place: float, estimate: float, word: str, index: int) -> None:
@@ -90,25 +189,3 @@ def _mark_separated(axes: Axes, place: float, estimate: float, word: str, index:
         size=7,
         color=style.marker(index)["color"],
     )
-
-
-def _ratio_ticks(axes: Axes, results: Results) -> None:
-    """The axis holds logarithms; label it with round ratios."""
-    low, high = np.clip(axes.get_xlim(), -690, 690)
-    decades = (high - low) / np.log(10)
-    if decades < 0.75:
-        ticks = np.asarray(
-            MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(np.exp(low), np.exp(high))
-        )
-    else:
-        multiples = (1, 2, 5) if decades < 2.7 else (1,)
-        stride = int(decades // 6) + 1
-        ticks = np.array(
-            [
-                each * 10.0**power
-                for power in range(-300 // stride * stride + stride, 300, stride)
-                for each in multiples
-            ]
-        )
-    ticks = ticks[(ticks >= np.exp(low)) & (ticks <= np.exp(high))]
-    axes.set_xticks(np.log(ticks), [results.language.localise(f"{tick:g}") for tick in ticks])

@@ -7,7 +7,9 @@ from typing import Any
 from unicodedata import east_asian_width
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
@@ -141,6 +143,28 @@ class _LocalNumbers(ScalarFormatter):
 
 def few_ticks(axes: Axes, most: int = 4) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+
+
+def ratio_ticks(axis: Axis, language: Language, most: int = 6) -> None:
+    """The axis holds logarithms; label it with round ratios."""
+    low, high = np.clip(axis.get_view_interval(), -690, 690)
+    decades = (high - low) / np.log(10)
+    if decades < 0.75:
+        ticks = np.asarray(
+            MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(np.exp(low), np.exp(high))
+        )
+    else:
+        multiples = (1, 2, 5) if decades < 0.45 * most else (1,)
+        stride = int(decades // most) + 1
+        ticks = np.array(
+            [
+                each * 10.0**power
+                for power in range(-300 // stride * stride + stride, 300, stride)
+                for each in multiples
+            ]
+        )
+    ticks = ticks[(ticks >= np.exp(low)) & (ticks <= np.exp(high))]
+    axis.set_ticks(np.log(ticks), [language.localise(f"{tick:g}") for tick in ticks])
 
 
 def localise_ticks(figure: Figure, language: Language) -> None:

@@ -1,0 +1,148 @@
+"""Predictions averaged over each group's rows, and their differences and ratios."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from logitflow.errors import Refusal
+from logitflow.inference.estimates import Estimates, delta_method, only
+from logitflow.inference.questions import Group, Question, Setting
+from logitflow.models.averages import Average, Change, Scenario
+from logitflow.models.model import Fitted
+from logitflow.numerics.arrays import Array
+from logitflow.results.tables import Row, Table
+
+SCALES = {"difference": "identity", "ratio": "log", "odds_ratio": "logit"}
+_LIMITS = ("conf_low", "conf_high")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One model's, to one question. Its arrays run over groups, settings and classes."""
+
+    fitted: Fitted
+    question: Question
+
+    @cached_property
+    def change(self) -> Change:
+        variables = [self.question.variable, *(each for each, _ in self.question.groups[0].held)]
+        return Change(self.fitted, [name for each in variables for name in each.columns])
+
+    @cached_property
+    def averages(self) -> Average:
+        groups, settings, found = self.question.groups, self.question.settings, {}
+        alike: dict[tuple[int, ...], list[int]] = {}  # groups that differ only in their rows
+        for place, group in enumerate(groups):
+            alike.setdefault(tuple(id(value) for _, value in group.held), []).append(place)
+        for places, (at, setting) in product(alike.values(), enumerate(settings)):
+            scenario = self._scenario(groups[places[0]], setting)
+            for place in places:
+                found[place, at] = scenario.average(groups[place].weights).unless_certain()
+        values, jacobian = (
+            np.array(each).reshape(len(groups), len(settings), *each[0].shape)
+            for each in zip(*map(found.get, sorted(found)), strict=True)
+        )
+        if (
+            self.question.variable.values is None
+            and self.fitted.model.fit.separated[self._own].any()
+        ):
+            jacobian[:] = np.nan  # an infinite slope
+        return Average(values, jacobian)
+
+    @property
+    def classes(self) -> list[str]:
+        return self.fitted.model.training.classes if self.averages.values.shape[2] > 1 else [""]
+
+    @property
+    def measures(self) -> list[str]:
+        return list(SCALES)[: 3 if self._is_probability else 2]
+
+    def predictions(self, scale: str = "identity") -> Estimates:
+        keys = [
+            {"value": setting.label, "group": group.name, "class": name}
+            for group, setting, name in product(
+                self.question.groups, self.question.settings, self.classes
+            )
+        ]
+        found = self._estimates(keys, self._on(scale), np.ones_like(self._own))
+        return replace(found, scale=scale)
+
+    def differences(self, scale: str = "identity") -> tuple[list[Row], Average]:
+        """From the reference within each group, and then from the first group."""
+        (reference, *settings), groups = self.question.settings, self.question.groups
+        names = [group.name for group in groups]
+        names += [f"{name} vs {names[0]}" for name in names[1:]]
+        keys = [
+            {"contrast": setting.label, "reference": reference.label, "group": group, "class": name}
+            for group, setting, name in product(names, settings, self.classes)
+        ]
+        within = [_minus(each[:, 1:], each[:, :1]) for each in self._on(scale)]
+        both = (np.concatenate([each, _minus(each[1:], each[:1])]) for each in within)
+        return keys, Average._make(both).flat()
+
+    def contrasts(self, measure: str) -> Estimates:
+        keys, found = self.differences(SCALES[measure])
+        estimates = self._estimates([key | {"measure": measure} for key in keys], found, self._own)
+        # What the model's form makes zero is known exactly.
+        exact = ~found.jacobian.any(axis=1) & (found.values == 0)
+        root = np.where(exact[:, None], 0, only(np.isfinite(found.values), estimates.root))
+        return replace(estimates, root=root, scale="identity" if measure == "difference" else "log")
+
+    def prediction_rows(self, level: float) -> Table:
+        """Limits come from a scale on which they cannot leave the outcome's range."""
+        values, scale = self.averages.values, "identity"
+        if self.fitted.model.spec.link_function.logarithmic:
+            scale = "logit" if self._is_probability and (values <= 1).all() else "log"
+        rows = self.predictions().table(level, "estimate", "std_error")
+        limits = self.predictions(scale).table(level, *_LIMITS)
+        return [row | more for row, more in zip(rows, limits, strict=True)]
+
+    def contrast_rows(self, level: float) -> Table:
+        wanted = ("estimate", "std_error", *_LIMITS, "p_value")
+        tables = [self.contrasts(measure).table(level, *wanted) for measure in self.measures]
+        return [row for rows in zip(*tables, strict=True) for row in rows]
+
+    @property
+    def _is_probability(self) -> bool:
+        return self.fitted.sample.outcome.has_two_classes or len(self.classes) > 1
+
+    @cached_property
+    def _own(self) -> Array:
+        return Change(self.fitted, self.question.variable.columns).parameters
+
+    def _on(self, scale: str) -> Average:
+        values, jacobian = self.averages
+        if scale == "identity":
+            return self.averages
+        with np.errstate(all="ignore"):
+            rest = 1 - values if scale == "logit" else 1
+            return Average(np.log(values / rest), jacobian / (values * rest)[..., None])
+
+    def _estimates(self, keys: list[Row], found: Average, own: Array) -> Estimates:
+        model = self.fitted.model
+        with np.errstate(invalid="ignore"):
+            return delta_method(model, model.trusted, keys, *found.flat(), own)
+
+    def _scenario(self, group: Group, setting: Setting) -> Scenario:
+        variable, data = self.question.variable, self.fitted.data
+        frame = data.frame
+        try:
+            for other, value in group.held:
+                frame = other.set_in(data, frame, value)
+            if (values := setting.value) is None:
+                values = np.asarray(frame[variable.name], float) + setting.shift
+            return self.change.to(variable.set_in(data, frame, values))
+        except Refusal as refusal:
+            at = f"{setting.label} and {group.name}" if group.held else setting.label
+            raise Refusal(
+                f"there is no prediction with '{variable.name}' at {at}: {refusal}"
+            ) from None
+
+
+def _minus(one: Array, other: Array) -> Array:
+    """Without rounding error, whose test would be noise."""
+    with np.errstate(invalid="ignore"):
+        difference = one - other
+        return np.where(np.abs(difference) < 1e-11 * np.abs(other), 0, difference)

@@ -1,0 +1,47 @@
+"""Names for what effects compare, shared by the sentences, the tables and the figures."""
+
+from math import isfinite
+
+from logitflow.presentation.results import Results
+from logitflow.results.tables import Row
+
+Parts = list[list[str]]  # of a group: columns, each with its level or value
+
+
+def value(results: Results, label: str | float) -> str:
+    """A level, or a number in the reader's marks. Years keep their four digits together."""
+    try:
+        number = float(label)
+    except ValueError:
+        return results.level(str(label))
+    if not isfinite(number) or (isinstance(label, str) and f"{number:.15g}" != label):
+        return str(label)  # a code, such as 007
+    return results.language.localise(f"{number:{',' if abs(number) >= 1e4 else ''}.10g}")
+
+
+def group(results: Results, parts: Parts) -> str:
+    named = (f"{results.label(column)}: {value(results, label)}" for column, label in parts)
+    return "; ".join(named) or results.language("All")
+
+
+def contrast(results: Results, question: Row, label: str) -> str:
+    _ = results.language
+    if question["kind"] != "change":
+        level, reference = (value(results, each) for each in (label, question["settings"][0]))
+        return _("{level} against {reference}", level=level, reference=reference)
+    if label == "+sd":
+        return _("+1 SD ({step})", step=_.number(question["shift"]))
+    return _.localise(label)
+
+
+def difference_name(results: Results) -> str:
+    _ = results.language
+    return _("Risk difference, in points") if results.two_classes else _("Difference of means")
+
+
+def ratio_name(results: Results) -> str:
+    """Of two averaged predictions, whatever the link."""
+    _ = results.language
+    if results.two_classes:
+        return _("Risk ratio")
+    return _("Rate ratio") if results.outcome_kind == "count" else _("Ratio of means")
