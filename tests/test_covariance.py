@@ -12,8 +12,9 @@ from logitflow.checks.choices import decisive
 from logitflow.inference.coefficients import coefficients
 from logitflow.inference.jackknife import jackknife
 from logitflow.numerics.matrix import Coded, Matrix
+from logitflow.validation.auc import auc_row
 from logitflow.validation.bootstrap import bootstrap_estimates
-from logitflow.validation.performance import Forecasts, auc_row
+from logitflow.validation.forecasts import Forecasts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SHIPS = pd.read_csv(ROOT / "examples/poisson/data/ships.csv").query("service > 0")

@@ -152,7 +152,8 @@ def test_coefficients_are_named_by_their_structure(study):
 def assert_legible(study, models, **overrides):
     """No text leaves its figure or runs into other text."""
     results = study.presented(**overrides)
-    for drawing in drawings(Facts("binary", tuple(models), bool(results.study["likelihood_grid"]))):
+    facts = Facts("binary", tuple(models), has_grid=bool(results.study["likelihood_grid"]))
+    for drawing in drawings(facts):
         figure = draw(results, drawing)
         drawn = []
         with pytest.MonkeyPatch.context() as patch:

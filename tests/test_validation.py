@@ -9,6 +9,7 @@ from support import DATA, ROOT, close, fitted
 
 import logitflow as lf
 from logitflow.inference.goodness import goodness_of_fit
+from logitflow.validation.auc import auc_row
 from logitflow.validation.bootstrap import bootstrap, mean_optimism
 from logitflow.validation.classification import Rules
 from logitflow.validation.crossvalidation import (
@@ -18,7 +19,7 @@ from logitflow.validation.crossvalidation import (
 )
 from logitflow.validation.draws import Bootstrap
 from logitflow.validation.folds import Folds
-from logitflow.validation.performance import Forecasts, auc_row
+from logitflow.validation.forecasts import Forecasts
 from logitflow.validation.refitting import Shard, flag_counts, join
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

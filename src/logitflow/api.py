@@ -39,9 +39,10 @@ from logitflow.outcomes.binary import Binary
 from logitflow.results.tables import Table, header, labelled
 from logitflow.syntax.terms import Usage, parse_formula
 from logitflow.threads import quiet_blas
+from logitflow.validation.auc import auc_interval
 from logitflow.validation.bootstrap import bootstrap_estimates
 from logitflow.validation.classification import Rules, classification, roc_columns
-from logitflow.validation.performance import auc_interval
+from logitflow.validation.rates import with_intervals
 
 
 class Regression:
@@ -292,6 +293,7 @@ class Curve:
     conf_low: float
     conf_high: float
     _ranking: Ranking = field(repr=False)
+    _level: float = field(repr=False)
 
     @cached_property
     def points(self) -> pd.DataFrame:
@@ -300,9 +302,8 @@ class Curve:
 
     def classification(self, *thresholds: float) -> pd.DataFrame:
         """Counts and metrics at these thresholds, and at the best ones."""
-        return pd.DataFrame(
-            classification(self._ranking, Rules(list(thresholds)).choose(self._ranking))
-        )
+        table = classification(self._ranking, Rules(list(thresholds)).choose(self._ranking))
+        return pd.DataFrame(with_intervals(table, self._level))
 
 
 def roc(
@@ -339,7 +340,7 @@ def roc(
     if not ranking.has_both_classes:
         raise Refusal("an ROC curve needs scores for both classes.")
     area = auc_interval(*ranking.delong(), np.inf, level)
-    return Curve(area["estimate"], area["conf_low"], area["conf_high"], ranking)
+    return Curve(area["estimate"], area["conf_low"], area["conf_high"], ranking, level)
 
 
 def _aligned(*vectors: Any) -> list[Any]:

@@ -11,6 +11,7 @@ ANY_EXPANSION = 200_000_000  # bytes, that even the smallest may
 GRID_POINTS = 2_000  # per axis
 REPLICATES = 100_000
 FOLDS = 1_000
+SUBGROUPS = 200  # of one column
 REPEATS = 100
 MODELS = 50
 DPI = 1_200

@@ -53,6 +53,7 @@ rule explain:
         sample=plan.sample,
         models=plan.models,
         folds=plan.shards("folds"),
+        test=plan.test_sample,
     output:
         **tables("explain"),
         bundle=plan.bundle("explain"),

@@ -6,7 +6,6 @@ rule clean:
     input:
         data_file(plan.study.data.path),
     output:
-        **tables("clean"),
         cleaned=plan.sample,
     log:
         plan.log("clean"),
@@ -21,9 +20,10 @@ rule clean:
 
 
 rule describe:
-    """Summarise each variable, overall and by outcome."""
+    """Account for the rows, and summarise each variable."""
     input:
         sample=plan.sample,
+        test=plan.test_sample,
     output:
         **tables("describe"),
         bundle=plan.bundle("describe"),
@@ -38,12 +38,12 @@ rule describe:
         "../scripts/describe.py"
 
 
-if plan.study.validation.test_data:
+if plan.facts.has_test_rows:
 
     rule clean_test:
-        """Clean the test data by the training sample's steps."""
+        """Clean the test rows by the training sample's steps."""
         input:
-            data_file(plan.study.validation.test_data),
+            data_file(plan.study.validation.test_data or plan.study.data.path),
             sample=plan.sample,
         output:
             cleaned=plan.test_sample,

@@ -3,7 +3,6 @@
 from typing import Any
 
 from logitflow.data.cleaning import clean_file
-from logitflow.data.descriptives import flow
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.data.sample_file import write_sample
@@ -15,4 +14,3 @@ with Job(snakemake) as job:
     recipe, roles = Recipe(**job["recipe"]), Roles(**job["roles"])
     sample = clean_file(job.data, recipe, roles, Usage(**job["usage"]), job["carried"])
     write_sample(sample, job.output("cleaned"))
-    job.write({"sample": flow(sample)})

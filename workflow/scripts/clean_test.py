@@ -8,6 +8,7 @@ from logitflow.errors import within
 from logitflow.pipeline.job import Job
 
 snakemake: Any
-with Job(snakemake) as job, within("validation.test_data"):
+with Job(snakemake) as job, within(job["key"]):
     training = job.sample(predictors=[])
-    write_sample(clean_like(job.data, training, job["columns"]), job.output("cleaned"))
+    test = clean_like(job.data, training, job["columns"], job["carried"])
+    write_sample(test, job.output("cleaned"))

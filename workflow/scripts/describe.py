@@ -1,4 +1,4 @@
-"""Write the descriptive table."""
+"""Write the flow of rows and the descriptive table."""
 
 from typing import Any
 
@@ -7,4 +7,4 @@ from logitflow.pipeline.job import Job
 
 snakemake: Any
 with Job(snakemake) as job:
-    job.write(describe(job.sample(), job["formulas"]))
+    job.write(describe(job.sample(), job["formulas"], job.test_sample()))

@@ -2,13 +2,16 @@
 
 from typing import Any
 
-from logitflow.data.sample_file import read_sample
 from logitflow.pipeline.job import Job
 from logitflow.validation.classification import Rules
 from logitflow.validation.evaluation import Evaluation
+from logitflow.validation.folds import Folds
 
 snakemake: Any
 with Job(snakemake) as job:
-    test = read_sample(job.input.test) if job.input.test else None
-    evaluation = Evaluation(Rules(**job["rules"]), job["level"], job["smallest_group"])
-    job.write(evaluation.run(job.models(), job.arrays("folds"), job.arrays("replicates"), test))
+    models, test = job.models(), job.test_sample()
+    folds = Folds(next(iter(models.values())).sample, **job["folds"])
+    evaluation = Evaluation(
+        Rules(**job["rules"]), job["level"], folds, job["by"], job["smallest_group"]
+    )
+    job.write(evaluation.run(models, job.arrays("folds"), job.arrays("replicates"), test))

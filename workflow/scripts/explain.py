@@ -3,7 +3,7 @@
 from typing import Any
 
 from logitflow.pipeline.job import Job
-from logitflow.pipeline.stages import explain
+from logitflow.pipeline.stages import explain, with_test_rows
 from logitflow.results.rows import write_rows
 from logitflow.validation.folds import Folds
 
@@ -21,4 +21,6 @@ with Job(snakemake) as job:
         job["effects"],
     )
     job.write(bundle)
+    if test := job.test_sample():
+        predictions = with_test_rows(predictions, models, test)
     write_rows(predictions, job.output("predictions"))

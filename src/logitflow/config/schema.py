@@ -274,12 +274,21 @@ class Validation(Section):
     by: Values = []
     """Columns of subgroups, within each of which performance is measured."""
 
+    @property
+    def test_key(self) -> str | None:
+        """The key that gives test rows, if one does."""
+        if self.test:
+            return "validation.test"
+        return "validation.test_data" if self.test_data else None
+
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         if self.folds == 1:
             raise Refusal("folds must be 2 or more, or 0 for no cross-validation.")
         if self.fold_column and self.repeats not in (None, 1):
             raise Refusal("the folds of fold_column are fixed, so repeats must be 1.")
+        if self.test and self.test_data:
+            raise Refusal("test and test_data each give the test rows. Keep one of them.")
         return self
 
 

@@ -27,7 +27,8 @@ from logitflow.data.lineage import Lineage
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Loaded, Recipe
 from logitflow.data.sample import Account, Roles, Sample
-from logitflow.data.survey_design import count_clusters, weights_of
+from logitflow.data.split import Split
+from logitflow.data.survey_design import check_clusters, count_clusters, weights_of
 from logitflow.errors import Refusal, UnknownColumn
 from logitflow.numerics.arrays import Array
 from logitflow.syntax.parser import parse
@@ -44,14 +45,22 @@ def clean_file(
     return clean(source, recipe, roles, usage, carried=carried)
 
 
-def clean_like(path: str, training: Sample, columns: list[str]) -> Sample:
-    """Test data. It needs no folds or strata, and its clusters count if it has them."""
-    recipe, roles = training.recipe, replace(training.roles, fold=None, strata=None)
+def clean_like(
+    path: str, training: Sample, columns: list[str], carried: Sequence[str] = ()
+) -> Sample:
+    """Test rows: a second file, or those that the training file held out. They need no folds, and
+    their clusters and strata count if they have them."""
+    recipe, roles = training.recipe, replace(training.roles, fold=None)
     usage = Usage([*columns, *training.account.others], None)
-    source = recipe.open(path, [*roles.columns, *usage.columns, *recipe.filtered_by])
-    if roles.cluster not in (*source.names, *recipe.derive):
-        roles = replace(roles, cluster=None)
-    return clean(source, recipe, roles, usage, training.frame[roles.outcome])
+    expected = [*roles.columns, *usage.columns, *recipe.filtered_by]
+    source = recipe.open(path, expected, training=bool(recipe.test))
+    if not recipe.test:
+        present = set(map(caseless, (*source.names, *recipe.derive)))
+        if caseless(roles.cluster or "") not in present:
+            roles = replace(roles, cluster=None)
+        if caseless(roles.strata or "") not in present:
+            roles = replace(roles, strata=None)
+    return clean(source, recipe, roles, usage, training.frame[roles.outcome], carried)
 
 
 def clean(
@@ -66,20 +75,29 @@ def clean(
 
     With the training outcome as `like`, the source is test data, whose outcome need not vary.
     """
-    others = _others(source, recipe, roles, usage)
+    others, training = _others(source, recipe, roles, usage), like is None
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others]))
     with _naming_captions(source, recipe):
-        loaded = _load(source, recipe, roles, [*used, *carried], usage, training=like is None)
-        flow = _select_rows(loaded, recipe, roles, used)
-        if flow.kept[: source.captions].any():
+        split = Split.of(source, recipe, roles)
+        own = split.places(training) if split else None
+        wanted = [*used, *carried, *recipe.filtered_by]
+        loaded = recipe.load(
+            source, wanted, roles.identifiers, roles.counted_by, training, usage.factors, own
+        )
+        flow = _Flow(np.arange(loaded.rows) if own is None else own)
+        flow.steps = split.steps(training) if split else flow.steps
+        _select_rows(flow, loaded, recipe, roles, used)
+        if flow.kept[: flow.places.searchsorted(source.captions)].any():
             raise Refusal("the rows under the header would be analysed.")
     doubtful = _check_codes(loaded, recipe, roles, flow.kept)
-    design = {name: loaded.frame[name] for name in roles.columns}  # of the whole file
+    design = split.design if split else {name: loaded.frame[name] for name in roles.columns}
     sources = [name for name in Lineage(recipe).sources(used) if name in loaded.frame]
     places = np.flatnonzero(flow.kept)
     typed, words = _take_rows(loaded, recipe, [*used, *sources, *carried], places)
     _check_finite(typed, flow.missing)
     frame = typed | _code_roles(typed, roles, like)
+    if not training and roles.cluster and len(as_categories(frame[roles.cluster]).levels) == 1:
+        roles = replace(roles, cluster=None)  # one centre held out: the results are of that centre
 
     outcome = frame[roles.outcome]
     account = Account(
@@ -88,27 +106,14 @@ def clean(
         columns=list(dict.fromkeys([*source.names, *recipe.derive, *used])),
         others=others,
         classes=list(outcome.levels) if isinstance(outcome, Categories) else [],
-        stratum_sizes=_stratum_sizes(frame, design, roles),
+        stratum_sizes=_stratum_sizes(frame, design, roles, training),
         labels=_variable_labels(source, frame),
         doubtful_codes=doubtful,
         words=words,
         sources=sources,
         carried=list(carried),
     )
-    return Sample(frame, places + 1, roles, recipe, account)
-
-
-def _load(
-    source: Source, recipe: Recipe, roles: Roles, used: list[str], usage: Usage, training: bool
-) -> Loaded:
-    return recipe.load(
-        source,
-        [*used, *recipe.filtered_by],
-        identifiers=list(filter(None, (roles.cluster, roles.strata))),
-        factors=usage.factors,
-        counted_by=None if roles.sampled else roles.weights,
-        training=training,
-    )
+    return Sample(frame, flow.places[places] + 1, roles, recipe, account)
 
 
 def _check_codes(
@@ -132,12 +137,15 @@ def _check_finite(frame: Frame, names: Iterable[str]) -> None:
             )
 
 
-def _stratum_sizes(frame: Frame, whole: Frame, roles: Roles) -> list[int]:
+def _stratum_sizes(frame: Frame, whole: Frame, roles: Roles, training: bool) -> list[int]:
     """A survey's subgroup keeps the `whole` file's design."""
     if not roles.is_survey:
         return []
     strata = as_categories(frame[roles.strata]) if roles.strata else None
-    return count_clusters(whole if roles.sampled else frame, roles, strata)
+    sizes = count_clusters(whole if roles.sampled else frame, roles, strata)
+    if training:
+        check_clusters(sizes, roles, strata)
+    return sizes
 
 
 def _variable_labels(source: Source, frame: Frame) -> dict[str, str]:
@@ -163,15 +171,18 @@ def _naming_captions(source: Source, recipe: Recipe) -> Iterator[None]:
         ) from None
 
 
-def _select_rows(loaded: Loaded, recipe: Recipe, roles: Roles, used: list[str]) -> "_Flow":
-    flow, whole = _Flow(loaded.rows), loaded.frame
+def _select_rows(
+    flow: "_Flow", loaded: Loaded, recipe: Recipe, roles: Roles, used: list[str]
+) -> None:
+    whole = loaded.frame
     if recipe.filter:
         flow.drop("filter", "", ~recipe.passes(loaded))
     for name, outside in loaded.undefined.items():
         if (outside & flow.kept).any():
             raise Refusal(
                 f"data.derive.{name} takes the log or root of a negative number, first in row "
-                f"{np.argmax(outside & flow.kept) + 1}. Use ifelse(), or data.filter those rows."
+                f"{flow.places[outside & flow.kept][0] + 1}. Use ifelse(), or data.filter those "
+                "rows."
             )
     sound = spread(is_sound, [whole[name] for name in used], loaded.rows)
     gaps = {name: is_missing(whole[name]) for name, ok in zip(used, sound, strict=True) if not ok}
@@ -180,7 +191,6 @@ def _select_rows(loaded: Loaded, recipe: Recipe, roles: Roles, used: list[str]) 
         flow.drop("missing", name, gap)
     for name in filter(None, (roles.weights, roles.trials)):
         flow.drop("zero", name, code_numbers(whole[name]) == 0)
-    return flow
 
 
 def _take_rows(
@@ -205,9 +215,10 @@ def _take_rows(
 
 
 class _Flow:
-    def __init__(self, rows: int) -> None:
-        if not rows:
+    def __init__(self, places: Array) -> None:
+        if not (rows := len(places)):
             raise Refusal("the data has no rows.")
+        self.places = places  # in the file, from 0
         self.kept = np.ones(rows, bool)
         self.steps = [{"step": "read", "column": "", "rows": rows}]
         self.missing: dict[str, int] = {}

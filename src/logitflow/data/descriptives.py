@@ -7,75 +7,106 @@ from typing import Any
 import numpy as np
 
 from logitflow import limits
-from logitflow.columns.column import Categories, as_categories
+from logitflow.columns.column import Categories, Column, as_categories, conform
 from logitflow.data.sample import Sample
 from logitflow.numerics.arrays import Array, quantiles
 from logitflow.results.tables import Row, Table
 from logitflow.syntax.terms import parse_formula
 from logitflow.syntax.uses import factored
 
+_STEPS = ("read", "test", "filter", "missing", "zero", "analysed")
 
-def flow(sample: Sample) -> Table:
+
+def flow(sample: Sample, test: Sample | None = None) -> Table:
     """Rows that remain after each step. A row counts against the first column that it lacks."""
-    steps = sample.account.steps
-    return [
-        {
-            "step": ": ".join(filter(None, (step["step"], step["column"]))),
-            "rows": step["rows"],
-            "removed": before["rows"] - step["rows"],
-        }
+    sides = {"": _removed(sample.account.steps)}
+    left = {"": sample.account.steps[0]["rows"]}
+    if test is not None:
+        sides["test_"], left["test_"] = _removed(test.account.steps), test.account.steps[0]["rows"]
+    steps = dict.fromkeys(step for removed in sides.values() for step in removed)
+    table: Table = []
+    if skipped := sample.recipe.skip_rows:
+        table.append({"step": "skip_rows", "rows": left[""], "removed": skipped})
+    for step in sorted(steps, key=lambda step: _STEPS.index(step[0])):
+        row: Row = {"step": ": ".join(filter(None, step))}
+        for side, removed in sides.items():
+            left[side] -= removed.get(step, 0)
+            if not (side and step[0] == "read" and sample.recipe.test):  # not yet set apart
+                row |= {f"{side}rows": left[side], f"{side}removed": removed.get(step, 0)}
+        table.append(row)
+    return table
+
+
+def _removed(steps: list[dict]) -> dict[tuple[str, str], int]:
+    return {
+        (step["step"], step["column"]): before["rows"] - step["rows"]
         for before, step in pairwise([steps[0], *steps])
-    ]
+    }
 
 
-def describe(sample: Sample, formulas: list[str]) -> dict[str, Any]:
+def describe(sample: Sample, formulas: list[str], test: Sample | None = None) -> dict[str, Any]:
     parsed = [parse_formula(text, sample.account.others) for text in formulas]
     predictors = [name for formula in parsed for name in formula.columns]
     factors = {name for formula in parsed for node in formula.components for name in factored(node)}
     survey = sample.survey
     return {
-        "descriptives": descriptives(sample, predictors, factors),
+        "sample": flow(sample, test),
+        "descriptives": descriptives(sample, predictors, factors, test),
         "account": vars(sample.account),
         "survey": {"clusters": survey.analysed_clusters, "strata": survey.analysed_strata},
     }
 
 
-def descriptives(sample: Sample, predictors: Collection[str], factors: Collection[str]) -> Table:
+def descriptives(
+    sample: Sample,
+    predictors: Collection[str],
+    factors: Collection[str],
+    test: Sample | None = None,
+) -> Table:
     """`n` counts observations; sampling weights weigh everything else."""
-    roles, expanded = sample.roles, sample.expanded
     groups: dict[str, Array | slice] = {"overall": slice(None)}
     if sample.outcome.has_two_classes:
-        groups |= {
-            "other": np.flatnonzero(expanded.y == 0),
-            "event": np.flatnonzero(expanded.y == 1),
-        }
+        y = sample.expanded.y
+        groups |= {"other": np.flatnonzero(y == 0), "event": np.flatnonzero(y == 1)}
     table: Table = []
-    for name in dict.fromkeys([roles.outcome, *predictors]):
-        column = sample.frame[name]
-        if name == roles.outcome and roles.trials:
-            column = Categories.of(expanded.y.astype(np.intp), ("0", "1"))
-        elif expanded.per_row > 1:
-            column = column[expanded.of_rows(np.arange(len(sample)))]
-        if name in factors or (
-            not isinstance(column, Categories)
-            and ((column == 0) | (column == 1)).all()
-            and name != roles.outcome
-        ):
+    for name in dict.fromkeys([sample.roles.outcome, *predictors]):
+        column = _expanded_column(sample, name)
+        if name in factors or (name != sample.roles.outcome and _is_indicator(column)):
             column = as_categories(column)
         for group, rows in groups.items():
-            weights = None if sample.is_plain else expanded.weights[rows]
-            counts = None if expanded.counts is None else expanded.counts[rows]
-            part = column[rows]
-            found = (
-                _levels(part, weights, counts)
-                if isinstance(part, Categories)
-                else [_numbers(part, weights, counts)]
-            )
             missing = sample.account.missing.get(name, 0) if group == "overall" else None
+            found = _summary(sample, column, rows)
             table += [
                 {"variable": name, "group": group, **row, "missing": missing} for row in found
             ]
+        if test is not None:
+            other, missing = _expanded_column(test, name), test.account.missing.get(name, 0)
+            other = conform(other, column) if isinstance(column, Categories) else other
+            found = _summary(test, other, slice(None))
+            table += [
+                {"variable": name, "group": "test", **row, "missing": missing} for row in found
+            ]
     return table
+
+
+def _expanded_column(sample: Sample, name: str) -> Column:
+    expanded, column = sample.expanded, sample.frame[name]
+    if name == sample.roles.outcome and sample.roles.trials:
+        return Categories.of(expanded.y.astype(np.intp), ("0", "1"))
+    return column[expanded.of_rows(np.arange(len(sample)))] if expanded.per_row > 1 else column
+
+
+def _is_indicator(column: Column) -> bool:
+    return not isinstance(column, Categories) and bool(((column == 0) | (column == 1)).all())
+
+
+def _summary(sample: Sample, column: Column, rows: Array | slice) -> Table:
+    expanded, part = sample.expanded, column[rows]
+    weights = None if sample.is_plain else expanded.weights[rows]
+    counts = None if expanded.counts is None else expanded.counts[rows]
+    if isinstance(part, Categories):
+        return list(_levels(part, weights, counts))
+    return [_numbers(part, weights, counts)]
 
 
 def _levels(column: Categories, weights: Array | None, counts: Array | None) -> Iterator[Row]:

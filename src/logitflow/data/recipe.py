@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from logitflow import limits
 from logitflow.columns.column import (
     Categories,
     Column,
@@ -62,6 +63,13 @@ class Loaded:
             filtering=filtering,
         )
 
+    def truth(self, condition: str, memory: dict[str, Any], filtering: bool = False) -> Array:
+        """1 or 0 for each row, and -1 where the answer is missing."""
+        answer = Value(self.scope(memory, filtering).column(parse(condition)), condition)
+        if not np.isin(answer.numbers[answer.truth > 0], 1).all():
+            raise Refusal(f"'{condition}' is not a condition. Compare it with something.")
+        return answer.truth
+
     def doubtful_among(self, rows: Array) -> dict[str, dict[str, str]]:
         """By column, the doubtful codes that some of these rows have, with their labels."""
         found = {
@@ -85,6 +93,7 @@ class Recipe:
     derive: dict[str, str] = field(default_factory=dict)
     filter: str | None = None
     levels: dict[str, list[str]] = field(default_factory=dict)
+    test: str | None = None  # validation.test
     # What the training file taught: its value labels, and per step such things as mean(x).
     memory: dict[str, Any] = field(default_factory=dict)
 
@@ -132,8 +141,12 @@ class Recipe:
         counted_by: str | None = None,
         training: bool = False,
         factors: Collection[str] = (),
+        rows: Array | None = None,
     ) -> Loaded:
-        """`counted_by` names the frequency weights, which summaries such as mean(x) respect."""
+        """`counted_by` names the frequency weights, which summaries such as mean(x) respect.
+
+        With `rows`, the others are set aside before anything is derived or learnt.
+        """
         inputs, steps = self._plan(columns, source.names)
         try:
             places = {name: find_column(name, source.names) for name in inputs}
@@ -158,7 +171,7 @@ class Recipe:
         if source.read_as_typed and exact:
             raw |= zip(exact, source.read_as_typed(exact), strict=True)  # cluster 1.10 is not 1.1
 
-        loaded = Loaded({}, len(raw[distinct[0]]), training)
+        loaded = Loaded({}, len(raw[distinct[0]] if rows is None else rows), training)
         for name, place in places.items():
             labels = self._labels(name, source.value_labels.get(source.names[place]), training)
             missing, as_typed = self.missing_codes(name), name in coded or not source.read_as_typed
@@ -179,7 +192,9 @@ class Recipe:
                 )
             if training and isinstance(column, Categories) and _is_text_code(column):
                 self.memory.setdefault(_TEXT_CODES, {})[name] = column.doubt
+            column, elsewhere = (column, []) if rows is None else _some_rows(column, rows)
             self._admit(loaded, name, column, labels)
+            loaded.words[name] += elsewhere
         for name in steps:
             loaded.counts = _counts(loaded.frame.get(counted_by or ""))
             self._derive(loaded, name, None if name in places else self.missing_codes(name))
@@ -201,11 +216,8 @@ class Recipe:
         if not self.filter:
             return np.ones(loaded.rows, bool)
         with within("data.filter"):
-            scope = loaded.scope(self.memory.setdefault("filter", {}), filtering=True)
-            answer = Value(scope.column(parse(self.filter)), self.filter)
-            if not np.isin(answer.numbers[answer.truth > 0], 1).all():
-                raise Refusal(f"'{self.filter}' is not a condition. Compare it with something.")
-        return answer.truth == 1
+            memory = self.memory.setdefault("filter", {})
+            return loaded.truth(self.filter, memory, filtering=True) == 1
 
     def declare(self, name: str, column: Column, labels: Labels | None) -> Column:
         """Apply `levels`."""
@@ -304,6 +316,14 @@ def _has_decimals(stored: Column) -> bool:
 def _is_text_code(column: Categories) -> bool:
     """Whether it would be numbers, had that not merged two of its values."""
     return bool(column.doubt) and not np.isnan(column.numbers).any()
+
+
+def _some_rows(column: Column, rows: Array) -> tuple[Column, list[str]]:
+    """And the words that only the other rows have. A file's declared levels all stay."""
+    if not (isinstance(column, Categories) and column.kind == "text"):
+        return column[rows], []
+    part = column[rows].used()
+    return part, sorted(set(column.levels) - set(part.levels))[: limits.PARAMETERS]
 
 
 def _counts(weights: Column | None) -> Array | None:

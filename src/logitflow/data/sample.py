@@ -34,6 +34,15 @@ class Roles:
         return [name for name in names if name]
 
     @property
+    def identifiers(self) -> list[str]:
+        return list(filter(None, (self.cluster, self.strata)))
+
+    @property
+    def counted_by(self) -> str | None:
+        """The frequency weights."""
+        return None if self.sampled else self.weights
+
+    @property
     def kind(self) -> Outcome:
         """Of the outcome. `family` is the study's, and a model may have another."""
         name = outcome_kind(self.family, self.event, self.trials)

@@ -33,7 +33,11 @@ def count_clusters(frame: Frame, roles: Roles, strata: Categories | None) -> lis
         counted = roles.weights and not roles.sampled
         sizes = np.bincount(codes, np.asarray(design[roles.weights or ""]) if counted else None)
         sizes = sizes.astype(int)
-    if len(lonely := np.flatnonzero(sizes == 1)):
+    return sizes.tolist()
+
+
+def check_clusters(sizes: list[int], roles: Roles, strata: Categories | None) -> None:
+    if lonely := [place for place, size in enumerate(sizes) if size == 1]:
         where = (
             "the data"
             if strata is None
@@ -41,4 +45,3 @@ def count_clusters(frame: Frame, roles: Roles, strata: Categories | None) -> lis
         )
         advice = "" if strata is None else " Merge it with a similar stratum under data.derive."
         raise Refusal(f"{where} has a single cluster, so its variance is unknown.{advice}")
-    return sizes.tolist()

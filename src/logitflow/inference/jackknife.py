@@ -54,17 +54,6 @@ def _without_each(
     return root, deleted, alone
 
 
-def auc_jackknife(y: Array, influence: Array, weights: Array, clusters: Array) -> float:
-    """The AUC's variance. A class's information is its weight; NaN if one cluster has it all."""
-    changes = np.zeros(clusters.max() + 1)
-    for of_class in (weights * y, weights * (1 - y)):
-        totals = np.bincount(clusters, of_class)
-        if np.count_nonzero(totals) < 2:
-            return np.nan
-        changes += np.bincount(clusters, of_class * influence) / (1 - totals / totals.sum())
-    return float(changes @ changes) * (1 - 1 / len(changes))
-
-
 def _batches(clusters: Array, sizes: Array) -> Iterator[Array]:
     """Rows: of several small clusters as (clusters, size), or of one large one as a vector."""
     order, starts = np.argsort(clusters, kind="stable"), np.cumsum(sizes) - sizes

@@ -78,8 +78,18 @@ class Model:
         return self.roles.is_survey or clumped
 
     @property
-    def has_predictors(self) -> bool:
+    def has_terms(self) -> bool:
         return bool(self.design.formula.terms)
+
+    @property
+    def has_predictors(self) -> bool:
+        """Terms, or a score given as an offset."""
+        return self.design.formula.predicts(self.spec.link_function.name)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether its predictions owe nothing to the training rows, as a published score's."""
+        return not len(self.fit.beta)
 
     @property
     def has_likelihood_tests(self) -> bool:

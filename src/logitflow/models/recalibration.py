@@ -1,12 +1,9 @@
 """Logistic regressions of the outcome on a model's log-odds, by which calibration is measured."""
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from logitflow.models.glm.in_sample import working_rows
-from logitflow.models.patterns import Patterns
 from logitflow.models.records import WorkingRows
 from logitflow.numerics.arrays import Array, group_means, quantiles, spanning
 from logitflow.numerics.families import family_named
@@ -22,31 +19,49 @@ _MOST_LINES = 100
 class Line(NamedTuple):
     """Its last coefficient is the metric."""
 
-    metric: str
-    maximum: Maximum | None  # None if it does not converge
-    working_rows: Callable[[Patterns], WorkingRows] | None = None
+    problem: Problem
+    maximum: Maximum
+
+    def working_rows(self) -> WorkingRows:
+        x, y, weights = self.problem.x, self.problem.y, self.problem.weights
+        eta = glm.linear_predictor(x, self.problem.offset, self.maximum)
+        return WorkingRows(x, *(weights * each for each in _LOGISTIC.scoring(y, eta)))
 
 
-def calibration_lines(y: Array, logits: Array, weights: Array) -> Iterator[Line]:
-    usable = np.isfinite(logits)  # a separated fit's certain rows say nothing of it
-    logits, weights = np.where(usable, logits, 0), weights * usable
-    for metric, columns, offset in (
-        ("calibration_intercept", [], logits),
-        ("calibration_slope", [logits], None),
-    ):
-        yield _line(metric, Problem(Matrix.of(len(y), columns), y, weights, offset, _LOGISTIC))
+def intercept(y: Array, logits: Array, weights: Array) -> Line | None:
+    """With the slope held at 1. Like the slopes, it is None if it does not converge."""
+    logits, weights = _finite(logits, weights)
+    return _line(Problem(Matrix.of(len(y), []), y, weights, logits, _LOGISTIC), np.zeros(1))
 
 
-def _line(metric: str, problem: Problem) -> Line:
+def slope(y: Array, logits: Array, weights: Array) -> Line | None:
+    logits, weights = _finite(logits, weights)
+    return _line(Problem(Matrix.of(len(y), [logits]), y, weights, None, _LOGISTIC), np.arange(2.0))
+
+
+def slope_within(y: Array, logits: Array, weights: Array, groups: Array) -> Line | None:
+    """With an intercept for each group. One with a single class says nothing of the slope."""
+    logits, weights = _finite(logits, weights)
+    mixed = (np.bincount(groups, weights * y) > 0) & (np.bincount(groups, weights * (1 - y)) > 0)
+    if not (count := int(mixed.sum())):
+        return None
+    coded = Coded(groups.astype(np.intp), np.where(mixed, np.cumsum(mixed) - 1, -1))
+    x = Matrix(len(y), count + 1, [logits], np.array([count]), [coded], intercept=False)
+    problem = Problem(x, y, weights * mixed[groups], None, _LOGISTIC)
+    return _line(problem, np.append(np.zeros(count), 1))
+
+
+def _finite(logits: Array, weights: Array) -> tuple[Array, Array]:
+    """A separated fit's certain rows say nothing of its calibration."""
+    usable = np.isfinite(logits)
+    return np.where(usable, logits, 0), weights * usable
+
+
+def _line(problem: Problem, start: Array) -> Line | None:
     try:
-        found = glm.fit(problem, start=np.arange(problem.x.width, dtype=float))
+        return Line(problem, glm.fit(problem, start=start))
     except NotConverged:
-        return Line(metric, None)
-
-    def rows(data: Patterns) -> WorkingRows:
-        return working_rows(data, problem, glm.linear_predictor(problem.x, problem.offset, found))
-
-    return Line(metric, found, rows)
+        return None
 
 
 def calibration_slopes(y: Array, logits: Array, weights: Array) -> Array:

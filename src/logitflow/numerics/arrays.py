@@ -18,6 +18,13 @@ def group_sums(groups: Array, values: Array, size: int) -> Array:
     return np.bincount(slots.ravel(), values.ravel(), members * size).reshape(members, size)
 
 
+def group_members(codes: Array) -> dict[int, Array]:
+    """The places of each code that occurs, by ascending code."""
+    order = np.argsort(codes, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    return {int(codes[part[0]]): part for part in parts if len(part)}
+
+
 def group_means(groups: Array, weights: Array, *values: Array) -> list[Array]:
     """The total weight, and then the weighted mean of each of `values`, in the groups that have
     any weight."""

@@ -145,6 +145,11 @@ class Job:
 
         return read_sample(self.input.sample, predictors)
 
+    def test_sample(self) -> "Sample | None":
+        from logitflow.data.sample_file import read_sample
+
+        return read_sample(self.input.test) if self.input.test else None
+
     def model(self) -> "Fitted":
         from logitflow.models.model import Fitted
         from logitflow.models.model_file import read_model

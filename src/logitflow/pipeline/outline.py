@@ -16,6 +16,7 @@ def outline(fitted: Fitted) -> Row:
         "link": model.spec.link_function.name,
         "method": model.spec.method,
         "has_predictors": model.has_predictors,
+        "is_fixed": model.is_fixed,
         "is_quasi": model.training.is_quasi,
         "has_profile": model.profile is not None,
         "overdispersed": model.overdispersed is not None,

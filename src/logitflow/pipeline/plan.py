@@ -71,7 +71,7 @@ class Plan:
 
     @property
     def test_sample(self) -> str | list[str]:
-        return self.path("data/test.parquet") if self.study.validation.test_data else []
+        return self.path("data/test.parquet") if self.study.validation.test_key else []
 
     def model(self, stem: str) -> str:
         return self.path(f"models/{stem}.npz")
@@ -100,23 +100,27 @@ class Plan:
     @cached_property
     def facts(self) -> Facts:
         study, outcome = self.study, self.study.outcome
-        with_terms = (name for name, text in study.formulas.items() if parse_formula(text).terms)
+        formulas = {name: parse_formula(text) for name, text in study.formulas.items()}
         return Facts(
             outcome=outcome_kind(outcome.family, outcome.event, outcome.trials),
-            models=tuple(with_terms),
+            models=tuple(name for name in formulas if formulas[name].predicts(self._link(name))),
+            without_terms=tuple(name for name in formulas if not formulas[name].terms),
             aim=study.report.aim,
             named_model=study.report.model,
             models_to_draw=tuple(study.figures.models),
             has_effects=bool(study.effects),
             has_doses=any(each.is_dose for each in study.effects),
-            has_test_rows=bool(study.validation.test_data or study.validation.test),
-            has_subgroups=bool(study.validation.by),
+            has_test_rows=bool(study.validation.test_key),
+            has_subgroups=bool(study.validation.by or study.validation.fold_column),
             has_grid=bool(study.likelihood_grid),
             has_rows_to_score=bool(study.predict),
             has_variance_parameters=any(
                 FAMILIES[family].variance_parameters for family in study.families.values()
             ),
         )
+
+    def _link(self, model: str) -> str:
+        return self.study.models[model].link or FAMILIES[self.study.families[model]].links[0]
 
     def table_paths(self, job: str | None = None) -> dict[str, str]:
         return {name: self.path(f"tables/{name}.csv") for name in registry.tables(self.facts, job)}

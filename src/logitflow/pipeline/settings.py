@@ -58,14 +58,19 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         case "clean":  # the columns in use, never the models: adding one must not refit the rest
             return {
                 "files": _checksums(files["data.path"]),
-                "recipe": study.data.model_dump(exclude={"path", "labels"}),
+                "recipe": study.data.model_dump(exclude={"path", "labels"})
+                | {"test": validation.test},
                 "roles": _roles(study),
                 "usage": asdict(Usage.of(study.formulas.values())),
                 "carried": study.carried,
             }
         case "clean_test":
-            columns = Usage.of(study.formulas.values()).columns
-            return {"files": _checksums(files["validation.test_data"]), "columns": columns}
+            return {
+                "files": _checksums(validation.test_data or study.data.path),
+                "key": validation.test_key,
+                "columns": Usage.of(study.formulas.values()).columns,
+                "carried": validation.by,
+            }
         case "describe":
             return {"formulas": list(study.formulas.values())}
         case "fit":
@@ -86,7 +91,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
                 "grid": grid,
             }
         case "evaluate":
-            return pictured | {"rules": rules}
+            return pictured | {"rules": rules, "folds": folds, "by": validation.by}
         case "explain":
             return pictured | {
                 "folds": folds,
@@ -133,7 +138,8 @@ def keys_naming(study: Study, column: str) -> list[str]:
         for name, text in study.formulas.items()
         if column in parse_formula(text).mentioned
     ]
-    return [key for key, name in keys.items() if name == column] + models
+    subgroups = ["validation.by"] if column in study.validation.by else []
+    return [key for key, name in keys.items() if name == column] + subgroups + models
 
 
 def _checksums(*paths: str) -> dict[str, str]:

@@ -4,6 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from logitflow.columns.column import Categories
+from logitflow.data.sample import Sample
 from logitflow.errors import within
 from logitflow.inference import diagnostics, effects
 from logitflow.inference.answers import Answers, Asked, check_asked
@@ -16,9 +20,10 @@ from logitflow.inference.variables import MOST_LEVELS, variables
 from logitflow.models.glm.surface import likelihood_grid
 from logitflow.models.model import Fitted, one_by_one
 from logitflow.pipeline.outline import link_curves, outline
-from logitflow.results.rows import Columns, Parked
+from logitflow.results.rows import Columns, Parked, stacked
 from logitflow.results.tables import labelled
 from logitflow.validation.crossvalidation import out_of_fold
+from logitflow.validation.evaluation import on_test_rows
 from logitflow.validation.folds import Folds
 from logitflow.validation.refitting import Resampled
 
@@ -111,3 +116,18 @@ def explain(
     bundle["effect_changes"] = effect_changes(models, comparable, level)
     bundle["folds"] = folds.count
     return bundle, columns
+
+
+def with_test_rows(columns: Columns, models: Models, test: Sample) -> Columns:
+    """`predictions`, with the test rows under the others, and in columns of their own."""
+    count = len(next(iter(models.values())).sample)
+    given = {"row": test.places, "outcome": test.y}
+    absent, parked = np.broadcast_to(np.nan, len(test)), Parked()
+    columns = [(name, stacked(each, count, given.get(name, absent))) for name, each in columns]
+    is_test = np.arange(count + len(test)) >= count
+    columns.append(("sample", Categories.of(is_test.astype(np.int8), ("training", "test"))))
+    for name, fitted in one_by_one(on_test_rows(models, test)):
+        means = fitted.model.means_at(fitted.data.frame, len(fitted.data), None)["estimate"]
+        values = np.append(np.full(count, np.nan), fitted.data.to_rows(means[0]))
+        columns.append((f"test_{name}", parked.add(values)))
+    return columns

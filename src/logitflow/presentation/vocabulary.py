@@ -20,8 +20,10 @@ METRICS = {
     "auc": N_("AUC"),
     "brier": N_("Brier score"),
     "log_loss": N_("Log-loss"),
+    "observed_expected": N_("Observed / expected"),
     "calibration_intercept": N_("Calibration intercept"),
     "calibration_slope": N_("Calibration slope"),
+    "calibration_slope_within": N_("Slope within folds"),
     "deviance": N_("Mean deviance"),
     "rmse": N_("Root mean squared error"),
 }

@@ -45,8 +45,12 @@ class Analysis:
 
     @cached_property
     def predicting(self) -> list[str]:
-        """The models that have terms."""
+        """The models that have terms, or a score given as an offset."""
         return [name for name, model in self.models.items() if model["has_predictors"]]
+
+    @cached_property
+    def with_terms(self) -> list[str]:
+        return [name for name, model in self.models.items() if model["terms"]]
 
     def coefficients(self, model: str) -> Table:
         """Each with the `parts` of its name. Namesakes take theirs in turn."""

@@ -18,7 +18,7 @@ class Facts:
     """What decides a study's outputs. All of it is known from the config."""
 
     outcome: str  # its kind
-    models: tuple[str, ...]  # those with terms: a constant has nothing to draw
+    models: tuple[str, ...]  # those with predictors: a constant has nothing to draw
     aim: str = "both"
     has_effects: bool = False  # that the config asks for
     has_test_rows: bool = False
@@ -26,6 +26,7 @@ class Facts:
     has_grid: bool = False
     has_rows_to_score: bool = False
     has_variance_parameters: bool = False
+    without_terms: tuple[str, ...] = ()  # such as a score given as an offset
     named_model: str | None = None  # by report.model
     models_to_draw: tuple[str, ...] = ()  # by figures.models
     has_doses: bool = False  # whether it asks about a number's values, or a change in it
@@ -91,11 +92,15 @@ def _has_grid(facts: Facts) -> bool:
 
 
 def _has_terms(facts: Facts) -> bool:
-    return bool(facts.models)
+    return any(model not in facts.without_terms for model in facts.models)
 
 
 def _has_classifiers(facts: Facts) -> bool:
-    return _two_classes(facts) and _has_terms(facts)
+    return _two_classes(facts) and bool(facts.models)
+
+
+def _teaches_classifiers(facts: Facts) -> bool:
+    return _two_classes(facts) and _has_both_aims(facts)
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,7 @@ _LIMITS = "conf_low conf_high"
 _ESTIMATE = f"estimate std_error {_LIMITS} p_value"
 _TEST = "test statistic df p_value"
 TABLES = {
-    "sample": TableEntry("clean", "step rows removed"),
+    "sample": TableEntry("describe", "step rows removed"),
     "descriptives": TableEntry(
         "describe", "variable level group n percent mean sd min q1 median q3 max missing"
     ),
@@ -137,11 +142,16 @@ TABLES = {
     "classification": TableEntry(
         "evaluate",
         "model sample rule threshold tp fp fn tn accuracy misclassification "
-        "sensitivity specificity precision f1 balanced_accuracy prevalence",
+        "sensitivity specificity precision f1 balanced_accuracy prevalence npv",
         _two_classes,
     ),
     "roc": TableEntry("evaluate", "model sample threshold specificity sensitivity", _two_classes),
     "performance": TableEntry("evaluate", f"model sample metric estimate {_LIMITS}"),
+    "subgroup_performance": TableEntry(
+        "evaluate",
+        f"model sample group n events metric estimate {_LIMITS}",
+        lambda facts: facts.has_subgroups,
+    ),
     "auc_tests": TableEntry(
         "evaluate", "first second sample difference statistic p_value", _two_classes
     ),
@@ -212,6 +222,11 @@ class FigureEntry:
     caption: str  # in `snakemake --report`
     overall: Condition | None = None  # when there is one for the whole study
     per_model: Condition | None = None  # when there is one for each model with terms
+    of_classifier: bool = False  # then a score has one too
+
+    def is_drawn_for(self, model: str, facts: Facts) -> bool:
+        suits = self.of_classifier or model not in facts.without_terms
+        return bool(suits and self.per_model and self.per_model(facts))
 
 
 FIGURES = {
@@ -263,18 +278,21 @@ FIGURES = {
     "confusion": FigureEntry(
         "classifier:confusion",
         "Observed against predicted class, at each fixed threshold.",
-        per_model=_two_classes,
+        per_model=_teaches_classifiers,
+        of_classifier=True,
     ),
     "scores": FigureEntry(
         "classifier:scores",
         "Fitted probabilities in each observed class, with the thresholds.",
-        per_model=_two_classes,
+        per_model=_teaches_classifiers,
+        of_classifier=True,
     ),
     "roc": FigureEntry(
         "classifier:roc",
         "Sensitivity against 1 − specificity, over all thresholds.",
         overall=_has_classifiers,
         per_model=_two_classes,
+        of_classifier=True,
     ),
     "calibration": FigureEntry(
         "classifier:calibration",
@@ -305,11 +323,13 @@ def tables(facts: Facts, job: str | None = None) -> list[str]:
 
 def drawings(facts: Facts) -> list[Drawing]:
     overall = [name for name, entry in FIGURES.items() if entry.overall and entry.overall(facts)]
-    each = [name for name, entry in FIGURES.items() if entry.per_model and entry.per_model(facts)]
-    return [
-        *map(Drawing, overall),
-        *(Drawing(name, model) for model in facts.drawn for name in each),
-    ]
+    each = (
+        Drawing(name, model)
+        for model in facts.drawn
+        for name, entry in FIGURES.items()
+        if entry.is_drawn_for(model, facts)
+    )
+    return [*map(Drawing, overall), *each]
 
 
 def require_registered(name: str) -> None:

@@ -6,6 +6,7 @@ import os
 import tempfile
 import weakref
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,8 @@ from logitflow.threads import available, spread
 
 _LINES = 65_536
 # A list, since a user's header may repeat a name. A function gives a slice of its column.
-Columns = list[tuple[str, Column | Callable[[slice], Column]]]
+Sliced = Callable[[slice], Column]
+Columns = list[tuple[str, Column | Sliced]]
 
 
 class Parked:
@@ -43,6 +45,20 @@ class Parked:
             return np.frombuffer(os.pread(self._file.fileno(), 8 * size, start + 8 * rows.start))
 
         return read
+
+
+def stacked(top: Column | Sliced, count: int, bottom: Array) -> Column | Sliced:
+    """A column of `count` rows, with more under it. Categories are missing in those."""
+    if isinstance(top, Categories):
+        return replace(top, codes=np.append(top.codes, np.full(len(bottom), -1)))
+    if not callable(top):
+        return np.append(top, bottom)
+
+    def read(rows: slice) -> Array:
+        under = bottom[max(rows.start - count, 0) : max(rows.stop - count, 0)]
+        return np.append(np.asarray(top(rows)), under) if rows.start < count else under
+
+    return read
 
 
 def score_file(models: Mapping[str, Model], path: str, level: float) -> Columns:

@@ -34,6 +34,21 @@ class Formula:
         nodes = (*self.components, *self.offsets)
         return list(dict.fromkeys(name for node in nodes for name in node.columns()))
 
+    def predicts(self, link: str) -> bool:
+        """Whether it tells rows apart: by terms, or by an offset that is no mere exposure."""
+        scores = (node.children[0] for node in self.offsets if node.columns())
+        return bool(self.terms) or any(
+            not (self.intercept and _is_exposure(node, link)) for node in scores
+        )
+
+
+def _is_exposure(offset: Node, link: str) -> bool:
+    """As `log(years)` is under any link, and `log_years` or `log(a * b)` in a model of rates."""
+    is_log, columns = isinstance(offset, Call) and offset.function == "log", offset.columns()
+    if link in ("log", "cloglog"):
+        return is_log or len(columns) == 1
+    return is_log and isinstance(offset.children[0], Name)
+
 
 @dataclass(frozen=True)
 class Usage:

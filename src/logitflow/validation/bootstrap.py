@@ -43,6 +43,8 @@ def bootstrap(
     optimism: bool = True,
 ) -> Arrays:
     """Per replicate: `estimate`, `flags`, and as `metric_*` how much it flatters itself."""
+    if fitted.model.is_fixed:
+        return {}
     data, results = fitted.data, []
     for weights, refits in _replicates(fitted, replicates, seed, shard, label):
         metrics = _optimism(fitted, refits, weights) if optimism else {}

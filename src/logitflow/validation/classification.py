@@ -59,6 +59,7 @@ def confusion_row(rule: str, threshold: float, tp: float, fp: float, fn: float, 
         "f1": ratio(2 * tp, 2 * tp + fp + fn),
         "balanced_accuracy": (sensitivity + specificity) / 2,
         "prevalence": ratio(tp + fn, total),
+        "npv": ratio(tn, tn + fn),
     }
 
 

@@ -32,6 +32,8 @@ def cross_validate(
 ) -> Arrays:
     """Arrays that concatenate over folds and shards: `metric_*`, `fold_*` and `flags` per fold,
     `rule_*` per fold and rule, and `held_*` per out-of-fold forecast."""
+    if fitted.model.is_fixed:
+        return {}
     data, weights = fitted.data, fitted.sample.expanded.weights
     tasks = list(product(range(folds.repeats_for(fitted.model)), range(folds.count)))
     size = int(np.clip(_BATCH_VALUES // len(weights), 1, _LARGEST_BATCH))
@@ -92,6 +94,8 @@ def summed_classification(results: Mapping[str, Array]) -> Table:
 def out_of_fold(fitted: Fitted, folds: Folds, results: Mapping[str, Array]) -> Array:
     """Each row's prediction by the refit without its fold, in the first repeat."""
     data, predicted = fitted.data, np.full(len(fitted.sample), np.nan)
+    if fitted.model.is_fixed:
+        return data.sample.outcome.mean(data.to_rows(fitted.forecast(unseen=True)))
     if folds.splits_rows or "held_fold" not in results:
         return predicted
     assigned, pattern_of_row = folds.of_rows(0), data.to_rows(np.arange(len(data)))

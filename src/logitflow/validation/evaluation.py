@@ -1,162 +1,132 @@
-"""One model's predictive performance, on each kind of sample, gathered into tables."""
+"""Each model's predictive performance, on each kind of sample, gathered into tables."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
-import numpy as np
-
+from logitflow import limits
 from logitflow.data.sample import Sample
+from logitflow.data.split import shared_clusters
 from logitflow.errors import within
 from logitflow.models.model import Fitted
-from logitflow.numerics.distributions import critical_value
-from logitflow.results.tables import Table, labelled, rows_of, where
-from logitflow.validation import performance
+from logitflow.results.tables import Row, Table, labelled
 from logitflow.validation.bootstrap import mean_optimism
-from logitflow.validation.classification import (
-    Rule,
-    Rules,
-    classification,
-    net_benefit,
-    roc_columns,
-)
-from logitflow.validation.crossvalidation import pooled_metrics, repeats_of, summed_classification
-from logitflow.validation.explorer import Steps
-from logitflow.validation.performance import Forecasts, metric_row
+from logitflow.validation.classification import Rules
+from logitflow.validation.crossvalidation import pooled_metrics, repeats_of
+from logitflow.validation.folds import Folds
+from logitflow.validation.forecasts import Forecasts
+from logitflow.validation.performance import Judge, metric_row, moved_to
 from logitflow.validation.refitting import Arrays, Resampled, flag_counts
-
-_PERCENTS = np.arange(101) / 100
+from logitflow.validation.subgroups import check_subgroups, subgroup_performance
+from logitflow.validation.two_classes import TwoClassJudge
 
 
 @dataclass
 class Evaluation:
     rules: Rules
     level: float
+    folds: Folds
+    by: Sequence[str] = ()
     smallest_group: int = 1
     tables: dict[str, Table] = field(default_factory=lambda: defaultdict(list))
 
     def run(
         self,
         models: Mapping[str, Fitted],
-        folds: Resampled,
+        held_out: Resampled,
         replicates: Resampled,
         test: Sample | None,
     ) -> dict[str, Table]:
-        tested = {}
+        training = self.folds.sample
+        kind = TwoClassJudge if training.outcome.has_two_classes else Judge
+        for each in filter(None, (training, test)):
+            check_subgroups(each, self.by)
+        # A fixed model has no refits, but stands beside those that do, and in the user's folds.
+        refitted = training.roles.fold or not all(each.model.is_fixed for each in models.values())
+        tested = {} if test is None else on_test_rows(models, test)
         for name, fitted in models.items():
-            chosen = self._apparent(name, fitted, Forecasts.of(fitted))
-            self._cross_validated(name, fitted, folds(name), chosen)
-            self._corrected(name, replicates(name))
-            if test is not None:
-                with within(f"validation.test_data, model '{name}'"):
-                    tested[name] = Fitted.on(fitted.model, test)
-                self._whole(name, "test", Forecasts.of(tested[name], unseen=True), chosen, fitted)
+            judge = kind(fitted, self.rules, self.level, self.smallest_group)
+            apparent = self._judge(name, judge, "apparent", partial(Forecasts.of, fitted))
+            if (results := held_out(name)) or (refitted and self.folds.count):
+                self._cross_validated(name, judge, results)
+            self._corrected(name, apparent, replicates(name))
+            if name in tested:
+                self._judge(name, judge, "test", partial(Forecasts.of, tested[name], unseen=True))
+        for sample, compared in (("apparent", models), ("test", tested)):
+            for table, rows in (kind.between(compared, sample) if compared else {}).items():
+                self.tables[table] += rows
         if test is not None:
-            self.tables["test"] = [{"n": test.observations}]
-        if all(each.sample.outcome.has_two_classes for each in models.values()):
-            for sample, each in (("apparent", models), ("test", tested)):
-                self.tables["auc_tests"] += performance.auc_tests(each, sample)
+            self.tables["test"] = [_account(training, test)]
         return self.tables
 
-    def _apparent(self, name: str, fitted: Fitted, forecasts: Forecasts) -> list[Rule]:
-        """Returns the thresholds, which are chosen here also for the test data."""
-        classifies = forecasts.outcome.has_two_classes
-        chosen = self.rules.choose(forecasts.ranking if classifies and forecasts.varies else None)
-        self._whole(name, "apparent", forecasts, chosen, fitted)
-        return chosen
+    def _judge(
+        self,
+        name: str,
+        judge: Judge,
+        sample: str,
+        forecast: Callable[..., Forecasts],
+        results: Arrays | None = None,
+    ) -> Table:
+        """Returns the metrics. Those of cross-validation's `results` cover all its repeats."""
+        forecasts, pooled = forecast(), pooled_metrics(results or {})
+        metrics = [
+            moved_to(row, pooled[row["metric"]]) if row["metric"] in pooled else row
+            for row in judge.metrics(forecasts, sample)
+        ]
+        found = {"performance": metrics, **judge.tables(forecasts, sample, results or {})}
+        if columns := self._subgroups(sample):
+            by_row = forecasts if forecasts.rows is not None else forecast(by_row=True)
+            found["subgroup_performance"] = [
+                row for each in columns for row in subgroup_performance(judge, by_row, sample, each)
+            ]
+        for table, rows in found.items():
+            self.tables[table] += labelled(rows, model=name, sample=sample)
+        return metrics
 
-    def _add(self, table: str, model: str, sample: str, rows: Table) -> None:
-        self.tables[table] += labelled(rows, model=model, sample=sample)
+    def _subgroups(self, sample: str) -> list[str]:
+        fold = self.folds.sample.roles.fold
+        if fold and sample == "cv" and self.folds.count <= limits.SUBGROUPS:
+            return list(dict.fromkeys([*self.by, fold]))
+        return list(self.by)
 
-    def _whole(
-        self, name: str, sample: str, forecasts: Forecasts, chosen: list[Rule], fitted: Fitted
-    ) -> None:
-        if not forecasts.outcome.has_two_classes:
-            self._add("performance", name, sample, performance.loss_rows(forecasts))
-            return
-        rows = [performance.auc_row(forecasts, self.level), *performance.loss_rows(forecasts)]
-        self._add("performance", name, sample, rows)
-        self._add("classification", name, sample, classification(forecasts.ranking, chosen))
-        self._curves(name, sample, forecasts, fitted, chosen)
+    def _cross_validated(self, name: str, judge: Judge, results: Arrays) -> None:
+        if results:
+            self.tables["resampling"].append({"model": name, **flag_counts("cv", results["flags"])})
+            self.tables["repeats"].append({"model": name, "count": repeats_of(results)})
+        if not results or len(results["held_fold"]):  # some refit converged
+            forecast = partial(Forecasts.held_out, judge.fitted, self.folds, results)
+            self._judge(name, judge, "cv", forecast, results)
 
-    def _cross_validated(
-        self, name: str, fitted: Fitted, results: Arrays, chosen: list[Rule]
-    ) -> None:
-        if not results:
-            return
-        self.tables["resampling"].append({"model": name, **flag_counts("cv", results["flags"])})
-        self.tables["repeats"].append({"model": name, "count": repeats_of(results)})
-        self._add(
-            "performance",
-            name,
-            "cv",
-            [metric_row(*each) for each in pooled_metrics(results).items()],
-        )
-        data = fitted.data
-        if data.sample.outcome.has_two_classes and len(results["held_pattern"]):
-            self._add("classification", name, "cv", summed_classification(results))
-            y, weights = data.y[results["held_pattern"]], results["held_weight"]
-            weights = weights * (data.weights.sum() / weights.sum())
-            pooled = Forecasts(
-                data.sample.outcome, y, results["held_forecast"], weights, data.is_unweighted
-            )
-            if data.sample.roles.sampled:
-                held = results["held_pattern"]
-                pooled = replace(pooled, people=weights * data.people[held] / data.weights[held])
-            self._curves(name, "cv", pooled, fitted, chosen)
-
-    def _corrected(self, name: str, results: Arrays) -> None:
+    def _corrected(self, name: str, apparent: Table, results: Arrays) -> None:
         if not results:
             return
         self.tables["resampling"].append(
             {"model": name, **flag_counts("bootstrap", results["flags"])}
         )
-        apparent = {
-            row["metric"]: row["estimate"]
-            for row in where(self.tables["performance"], model=name, sample="apparent")
-        }
-        rows = [
-            metric_row(metric, apparent.get(metric, np.nan) - optimism)
-            for metric, optimism in mean_optimism(results).items()
-        ]
-        self._add("performance", name, "optimism_corrected", rows)
-
-    def _curves(
-        self, name: str, sample: str, forecasts: Forecasts, fitted: Fitted, chosen: list[Rule]
-    ) -> None:
-        if not forecasts.ranking.has_both_classes:
-            return
-        steps = Steps.of(forecasts, chosen, self.smallest_group)
-        self._add("roc", name, sample, rows_of(roc_columns(forecasts.ranking)))
-        self._add("roc_lines", name, sample, [steps.roc_line()])
-        # A constant's out-of-fold scores vary only by which fold was left out.
-        if fitted.model.has_predictors or sample != "cv":
-            rows = list(
-                performance.calibration_rows(forecasts, self.level, intervals=sample == "test")
-            )
-            self._add("performance", name, sample, rows if forecasts.varies else rows[:1])
-        if fitted.model.has_predictors:
-            # Between a handful of distinct predictions, a spline would only invent bends.
-            flexible = fitted.distinct_predictions(among=1000) > 6
-            critical = critical_value(self.level, fitted.model.trusted.df)
-            reach = critical * np.sqrt(_design_effect(fitted))
-            curve, tenths = performance.calibration_curve(
-                forecasts, reach, flexible, self.smallest_group
-            )
-            self._add("calibration", name, sample, curve)
-            self._add("calibration_tenths", name, sample, [tenths])
-            benefit = net_benefit(forecasts.ranking, _PERCENTS[1:-1])
-            self._add(
-                "decision_curve", name, sample, rows_of({"threshold": _PERCENTS[1:-1], **benefit})
-            )
-            self._add("decision_lines", name, sample, steps.decision_line(_PERCENTS[1:-1]))
-            self._add("explorer", name, sample, [steps.explorer()])
+        optimism, rows = mean_optimism(results), []
+        for row in apparent:
+            if (metric := row["metric"]) in optimism:
+                estimate = row["estimate"] - optimism[metric]
+                rows.append(
+                    moved_to(row, estimate) if metric == "auc" else metric_row(metric, estimate)
+                )
+        self.tables["performance"] += labelled(rows, model=name, sample="optimism_corrected")
 
 
-def _design_effect(fitted: Fitted) -> float:
-    """By how much the design, or overdispersion, inflates the average coefficient's variance."""
-    model = fitted.model
-    if np.array_equal(model.fit.root, model.trusted.root):
-        return 1.0
-    ratios = np.linalg.lstsq(model.fit.root, model.trusted.root)[0]
-    return max(float((ratios**2).sum() / len(ratios)), 1.0)
+def on_test_rows(models: Mapping[str, Fitted], test: Sample) -> dict[str, Fitted]:
+    key, tested = "validation.test" if test.recipe.test else "validation.test_data", {}
+    for name, fitted in models.items():
+        with within(f"{key}, model '{name}'"):
+            tested[name] = Fitted.on(fitted.model, test)
+    return tested
+
+
+def _account(training: Sample, test: Sample) -> Row:
+    return {
+        "n": test.observations,
+        "steps": test.account.steps,
+        "missing": test.account.missing,
+        "clusters": test.survey.analysed_clusters if test.roles.cluster else None,
+        "shared_clusters": shared_clusters(training, test),
+    }

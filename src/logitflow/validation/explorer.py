@@ -14,7 +14,7 @@ from logitflow.numerics.disclosure import safe_thresholds
 from logitflow.numerics.roc import ClassScores, Ranking
 from logitflow.results.tables import Row, Table, rows_of
 from logitflow.validation.classification import Rule, net_benefit, roc_columns
-from logitflow.validation.performance import Forecasts
+from logitflow.validation.forecasts import Forecasts
 
 _DRAWN_POINTS, _MOST_BARS = 2_000, 40
 _BAR_WIDTHS = np.outer(10.0 ** np.arange(-6, 0), [1, 2, 5]).ravel()
@@ -25,26 +25,23 @@ class Steps:
     ranking: Ranking
     thresholds: Array
     smallest: int
-    scale: float  # repeated folds rank each person several times
 
     @classmethod
     def of(cls, forecasts: Forecasts, rules: list[Rule], smallest: int) -> "Steps":
         ranking, people = forecasts.ranking, forecasts.people
-        scale = forecasts.weights.sum() / (ranking.events.total + ranking.others.total)
-        scale = 1 if np.isclose(scale, 1) else scale
         counted = None if people is None else ClassScores.of(people > 0, forecasts.risk, people)
 
         def people_below(thresholds: Array) -> Array:
             if counted:
                 return counted.below(thresholds, "right")
-            return scale * ranking.confusion(thresholds)[2:].sum(axis=0)
+            return ranking.confusion(thresholds)[2:].sum(axis=0)
 
         exact = [threshold for _, threshold in rules if np.isfinite(threshold)]
-        return cls(ranking, safe_thresholds(people_below, exact, smallest), smallest, scale)
+        return cls(ranking, safe_thresholds(people_below, exact, smallest), smallest)
 
     @cached_property
     def _counts(self) -> Array:
-        return self.scale * self.ranking.confusion(self.thresholds)
+        return self.ranking.confusion(self.thresholds)
 
     def nearest(self, wanted: Array) -> Array:
         """Each threshold if the steps give its counts away, and else the nearest step."""

@@ -1,179 +1,94 @@
-"""How well one set of forecasts predicts: AUC, losses and calibration."""
+"""How well one model predicts, whatever the outcome. A kind of outcome may extend the `Judge`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from logitflow.data.sample import Sample
-from logitflow.inference.covariance import robust_covariance, takes_jackknife
 from logitflow.inference.estimates import Estimates
-from logitflow.inference.jackknife import auc_jackknife
-from logitflow.models import recalibration
 from logitflow.models.model import Fitted
-from logitflow.models.nesting import embedding
-from logitflow.models.patterns import Patterns
-from logitflow.models.records import Covariance
-from logitflow.numerics.arrays import Array, group_means, quantile_bins
-from logitflow.numerics.disclosure import merged
-from logitflow.numerics.matrix import Matrix
-from logitflow.numerics.roc import Ranking
-from logitflow.outcomes.binary import risk
-from logitflow.outcomes.outcome import Outcome
-from logitflow.results.tables import Row, Table, rows_of
+from logitflow.outcomes.count import Count
+from logitflow.results.tables import Row, Table
+from logitflow.validation.classification import Rules
+from logitflow.validation.forecasts import Forecasts
+from logitflow.validation.refitting import Arrays
 
 
-@dataclass(frozen=True)
-class Forecasts:
-    """Beside the outcomes that they are judged by."""
+@dataclass
+class Judge:
+    """It is shown the "apparent" sample first, where anything that needs choosing is chosen."""
 
-    outcome: Outcome
-    y: Array
-    values: Array
-    weights: Array
-    unweighted: bool
-    data: Patterns | None = None  # absent for pooled out-of-fold forecasts, which get no intervals
-    dependent: bool = False  # intervals then follow the design, or the rows of trials
-    people: Array | None = None  # behind each forecast, where its weight does not count them
+    fitted: Fitted
+    rules: Rules
+    level: float
+    smallest_group: int = 1  # of people, in what the report draws
 
-    @classmethod
-    def of(cls, fitted: Fitted, unseen: bool = False) -> "Forecasts":
-        data, values, dependent = fitted.data, fitted.forecast(unseen), fitted.model.is_dependent
-        outcome = data.sample.outcome
-        people = data.people if data.sample.roles.sampled else None
-        return cls(
-            outcome, data.y, values, data.weights, data.is_unweighted, data, dependent, people
-        )
+    def metrics(self, forecasts: Forecasts, sample: str, in_subgroup: bool = False) -> Table:
+        outcome = forecasts.sample.outcome
+        losses = outcome.losses(forecasts.y, forecasts.values, forecasts.weights)
+        rows = [metric_row(name, float(value)) for name, value in losses.items()]
+        if (outcome.has_two_classes or isinstance(outcome, Count)) and self.calibrates(sample):
+            row = observed_expected(forecasts, self.level)
+            rows.append(row if self.is_fair(sample, in_subgroup) else without_interval(row))
+        return rows
 
-    @cached_property
-    def risk(self) -> Array:
-        return risk(self.values)
+    def tables(self, forecasts: Forecasts, sample: str, folds: Arrays) -> dict[str, Table]:
+        """The sample's other tables. `folds` are cross-validation's results, if it has any."""
+        return {}
 
-    @cached_property
-    def ranking(self) -> Ranking:
-        return Ranking.of(self.y, self.risk, None if self.unweighted else self.weights)
+    @staticmethod
+    def between(models: Mapping[str, Fitted], sample: str) -> dict[str, Table]:
+        """Tables that compare the models on the same rows."""
+        return {}
 
-    @cached_property
-    def varies(self) -> bool:
-        return bool(np.ptp(self.risk) > 0)
+    def calibrates(self, sample: str) -> bool:
+        """A constant's out-of-fold forecasts vary only by which fold was left out."""
+        return self.fitted.model.has_predictors or sample != "cv"
 
-    @cached_property
-    def influence(self) -> Array:
-        """On the AUC, per pattern."""
-        return self.ranking.influence(self.y, self.risk)
+    def is_fair(self, sample: str, in_subgroup: bool) -> bool:
+        """Whether calibration could have failed: on all its training rows, a fit forces it."""
+        return sample != "apparent" or in_subgroup or self.fitted.model.is_fixed
 
 
 def metric_row(metric: str, estimate: float) -> Row:
     return {"metric": metric, "estimate": float(estimate), "conf_low": np.nan, "conf_high": np.nan}
 
 
-def _with_interval(metric: str, estimate: Estimates, level: float) -> Row:
+def with_interval(metric: str, estimate: Estimates, level: float) -> Row:
     return {"metric": metric} | estimate.table(level, "estimate", "conf_low", "conf_high")[0]
 
 
-def loss_rows(forecasts: Forecasts) -> Table:
-    losses = forecasts.outcome.losses(forecasts.y, forecasts.values, forecasts.weights)
-    return [metric_row(name, float(value)) for name, value in losses.items()]
+def without_interval(row: Row) -> Row:
+    return metric_row(row["metric"], row["estimate"])
 
 
-def auc_row(forecasts: Forecasts, level: float) -> Row:
-    """DeLong's interval or, for dependent individuals, the design's variance of its placements."""
-    data, ranking = forecasts.data, forecasts.ranking
-    if data is None or not (forecasts.varies and ranking.has_both_classes):
-        return metric_row("auc", ranking.auc)
-    auc, variance = ranking.delong()
-    df = np.inf
-    if forecasts.dependent:
-        variance, df = _design_variance(data.sample, data.to_expanded(forecasts.influence))
-    return auc_interval(auc, variance, df, level)
+def moved_to(row: Row, estimate: float) -> Row:
+    """Another estimate of an AUC or a loss, with as wide an interval."""
+    margin = max(row["conf_high"] - row["estimate"], row["estimate"] - row["conf_low"])
+    low, high = np.clip([estimate - margin, estimate + margin], 0, 1).tolist()
+    return row | {"estimate": float(estimate), "conf_low": low, "conf_high": high}
 
 
-def auc_interval(auc: float, variance: float, df: float, level: float) -> Row:
-    row = _with_interval("auc", Estimates.single(auc, np.sqrt(variance), df), level)
-    return row | {key: float(np.clip(row[key], 0, 1)) for key in ("conf_low", "conf_high")}
-
-
-def calibration_rows(forecasts: Forecasts, level: float, intervals: bool) -> Iterator[Row]:
-    data = forecasts.data
-    lines = recalibration.calibration_lines(forecasts.y, forecasts.values, forecasts.weights)
-    for metric, found, working_rows in lines:
-        if found is None or not (intervals and np.isfinite(found.estimate).all()):
-            yield metric_row(metric, found.estimate[-1] if found else np.nan)
-            continue
-        covariance = Covariance(found.root, np.inf)
-        if data is not None and forecasts.dependent and working_rows:
-            covariance = robust_covariance(data.sample, found.root, working_rows(data))
-        estimate = Estimates.single(found.estimate[-1], covariance.std_errors[-1], covariance.df)
-        yield _with_interval(metric, estimate, level)
-
-
-def calibration_curve(
-    forecasts: Forecasts, reach: float, flexible: bool, smallest: int = 1
-) -> tuple[Table, dict[str, Any]]:
-    """The smooth curve, and the observed share in each tenth of risk.
-
-    The band reaches `reach` standard errors of independent rows to each side.
-    """
-    usable = np.isfinite(forecasts.values) & (forecasts.weights > 0)
-    y, logits, weights, risks = (
-        each[usable] for each in (forecasts.y, forecasts.values, forecasts.weights, forecasts.risk)
+def observed_expected(forecasts: Forecasts, level: float) -> Row:
+    """A ratio of totals, with its linearised interval on the log scale."""
+    metric, weights = "observed_expected", forecasts.weights
+    means = np.where(weights > 0, forecasts.sample.outcome.mean(forecasts.values), 0)
+    observed, expected = weights @ forecasts.y, weights @ means
+    if not expected > 0:
+        return metric_row(metric, np.nan)
+    if not observed:  # Poisson's exact limit, which needs independent individuals
+        high = np.nan if forecasts.units else -np.log((1 - level) / 2) / expected
+        return metric_row(metric, 0) | {"conf_low": 0 * high, "conf_high": high}
+    influence, df = forecasts.y / observed - means / expected, np.inf
+    if units := forecasts.units:
+        variance = units.variance(
+            (units.totals(weights * influence), units.totals(weights * means))
+        )
+        df = units.df
+    else:
+        n = weights.sum()
+        variance = weights @ influence**2 * n / (n - 1) if n > 1.5 else np.nan
+    error = np.sqrt(variance) if variance > 1e-24 else np.nan
+    return with_interval(
+        metric, Estimates.single(np.log(observed / expected), error, df, "log"), level
     )
-    if not len(y):
-        return [], {"predicted": [], "observed": []}
-    curve = recalibration.calibration_curve(y, logits, weights, reach, flexible)
-    people = weights if forecasts.people is None else forecasts.people[usable]
-    tenths = merged(quantile_bins(risks, 10, weights)[0], people, smallest)
-    _, predicted, observed = group_means(tenths, weights, risks, y)
-    return rows_of(curve or {}), {"predicted": predicted, "observed": observed}
-
-
-def auc_tests(models: Mapping[str, Fitted], sample: str) -> Table:
-    """Paired DeLong tests. On the training rows they are not valid for nested models."""
-
-    @cache
-    def measured(name: str) -> tuple[float, Array]:
-        forecasts = Forecasts.of(models[name], unseen=sample != "apparent")
-        if not forecasts.ranking.has_both_classes:
-            return np.nan, np.array(np.nan)
-        return forecasts.ranking.auc, models[name].data.to_expanded(forecasts.influence)
-
-    table = []
-    with_predictors = (name for name in models if models[name].model.has_predictors)
-    for first, second in combinations(with_predictors, 2):
-        pair = (models[first], models[second])
-        nested = (embedding(*each) is not None for each in (pair, pair[::-1]))
-        if sample == "apparent" and any(nested):
-            continue
-        (auc, influence), (other_auc, other_influence) = measured(first), measured(second)
-        if np.isnan(auc):
-            continue
-        dependent = any(each.model.is_dependent for each in pair)
-        variance_of = _design_variance if dependent else _delong_variance
-        variance, df = variance_of(pair[0].sample, influence - other_influence)
-        error = np.sqrt(variance) if variance > 1e-24 else np.nan
-        (test,) = Estimates.single(auc - other_auc, error, df).table(0.95, "statistic", "p_value")
-        names = {"first": first, "second": second, "sample": sample}
-        table.append(names | {"difference": auc - other_auc} | test)
-    return table
-
-
-def _design_variance(sample: Sample, influence: Array) -> tuple[float, float]:
-    """Of an AUC, from each Bernoulli row's influence; with its degrees of freedom."""
-    rows, survey = sample.expanded, sample.survey
-    if takes_jackknife(sample.roles):
-        assert survey.clusters is not None
-        variance = auc_jackknife(rows.y, influence, rows.weights, rows.of_rows(survey.clusters))
-        return variance, survey.degrees_of_freedom
-    of_total = survey.variance(Matrix.of(len(sample), []), rows.row_totals(influence))
-    return max(of_total.item(), 0), survey.degrees_of_freedom
-
-
-def _delong_variance(sample: Sample, influence: Array) -> tuple[float, float]:
-    rows, variance = sample.expanded, 0.0
-    for weights in (rows.weights * rows.y, rows.weights * (1 - rows.y)):
-        total = weights.sum()
-        variance += weights @ influence**2 * total / (total - 1) if total > 1 else np.nan
-    return variance, np.inf

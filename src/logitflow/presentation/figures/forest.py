@@ -33,7 +33,7 @@ class Band(NamedTuple):
 def coefficients(results: Results) -> Figure:
     """A band for each term, with a line in it for each model that has the term. Ratios that
     differ in scale from model to model have the average effects beside them."""
-    _, models = results.language, results.predicting
+    _, models = results.language, results.with_terms
     ratios = {results.ratio_name(model) for model in models}
     ratio = ratios.pop() if len(ratios) == 1 else None
     bands: dict[str, Band] = {}

@@ -4,7 +4,7 @@ from math import copysign, isnan
 
 from logitflow.checks import choices, of_model
 from logitflow.presentation.results import Results
-from logitflow.presentation.vocabulary import TESTS, auc_band
+from logitflow.presentation.vocabulary import TESTS
 from logitflow.results.tables import Row, where
 
 _MOST_EFFECTS = 3
@@ -125,51 +125,3 @@ def _ratio(results: Results, model: str, effect: Row) -> str:
     if not (name and coefficient):
         return ""
     return f"; {name.lower()} {results.language.ratios(coefficient['exp_estimate'])[0]}"
-
-
-def prediction(results: Results, model: str) -> str:
-    _ = results.language
-    if not results.models[model]["has_predictors"]:
-        return (
-            _("No model does clearly better than predicting the same for everyone.")
-            if results.predicting
-            else ""
-        )
-    sample, metric = choices.headline_metric(results, model)
-    place = {
-        "test": _("On the test data"),
-        "cv": _("In cross-validation"),
-        "optimism_corrected": _("Corrected for optimism"),
-        "apparent": _("On its own training rows, which flatter it"),
-    }[sample]
-    value, own = (
-        results.metric(model, sample, metric) or 0,
-        results.metric(model, "apparent", metric),
-    )
-    write = _.fixed if metric == "auc" else _.number
-    if metric == "auc":
-        sentences = [
-            _(
-                "{where}, {model} has an AUC of {value}: its discrimination is {band}.",
-                where=place,
-                model=_.quote(model),
-                value=write(value),
-                band=_(auc_band(value)),
-            )
-        ]
-    else:
-        sentences = [
-            _(
-                "{where}, {model} has a root mean squared error of {value}.",
-                where=place,
-                model=_.quote(model),
-                value=write(value),
-            )
-        ]
-    if sample != "apparent":
-        sentences.append(_("On its own training rows the figure is {value}.", value=write(own)))
-        if (slope := results.metric(model, sample, "calibration_slope")) is not None:
-            sentences.append(
-                _("Its calibration slope is {value}, where 1 is ideal.", value=_.fixed(slope, 2))
-            )
-    return " ".join(sentences)

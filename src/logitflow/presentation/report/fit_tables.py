@@ -12,22 +12,6 @@ from logitflow.results.tables import Row
 _LONGEST_EQUATION = 25
 
 
-def flow(results: Results) -> Grid:
-    _, steps, rows = results.language, results.account["steps"], []
-    for before, step in zip([steps[0], *steps], steps, strict=False):
-        column = results.label(step["column"])
-        name = {
-            "read": _("Read from the file"),
-            "filter": _("Pass the filter {filter}", filter=results.study["data"]["filter"]),
-            "missing": _("Have a value for {column}", column=column),
-            "zero": _("Have {column} above zero", column=column),
-            "analysed": _("Analysed"),
-        }[step["step"]]
-        removed = before["rows"] - step["rows"]
-        rows.append([name, _.count(removed) if removed else "", _.count(step["rows"])])
-    return Grid(_("The flow of rows"), [_("Step"), _("Removed"), _("Rows")], rows)
-
-
 def equation(results: Results, model: str) -> str:
     _, outline = results.language, results.models[model]
     left = results.link_words(model).of_mean.format(results.outcome_words.symbol)

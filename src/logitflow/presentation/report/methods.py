@@ -139,7 +139,9 @@ def _validation(results: Results) -> Iterator[str]:
             "For {models}, that interval is robust instead, with each row as a cluster.",
             models=_.join(clumped, len(clumped)),
         )
-    if validation["fold_column"]:
+    if "cv" not in results.samples:  # there was nothing to refit
+        folds = 0
+    if folds and validation["fold_column"]:
         yield _(
             "We cross-validated over the {folds} folds given by {column}.",
             folds=folds,

@@ -18,7 +18,13 @@ from logitflow.checks.review import review
 from logitflow.presentation import vocabulary
 from logitflow.presentation.manuscript.regression_table import side_by_side
 from logitflow.presentation.manuscript.table_one import table_one
-from logitflow.presentation.report import findings, fit_tables, prediction_tables
+from logitflow.presentation.report import (
+    findings,
+    fit_tables,
+    prediction,
+    prediction_tables,
+    sample_tables,
+)
 from logitflow.presentation.report.attention import attention
 from logitflow.presentation.report.explorer import explorer
 from logitflow.presentation.report.methods import methods
@@ -52,6 +58,7 @@ def write_page(
         featured=verdict.model,
         fit_tables=fit_tables,
         prediction_tables=prediction_tables,
+        sample_tables=sample_tables,
         table_one=table_one,
         side_by_side=side_by_side,
         vocabulary=vocabulary,
@@ -88,7 +95,7 @@ def _sections(results: Results) -> dict[str, str]:
         "models": _("The models"),
         "comparison": _("Comparison") if results.predicts else _("Tests"),
     }
-    effects = {"effects": _("Effects")} if results.predicting and (results.explains or asks) else {}
+    effects = {"effects": _("Effects")} if results.with_terms and (results.explains or asks) else {}
     classifier = {"classification": _("Classification")} if results.two_classes else {}
     validation = {"validation": _("Validation")}
     if not results.predicts:
@@ -103,7 +110,7 @@ def _sections(results: Results) -> dict[str, str]:
         "findings": _("Findings"),
         "sample": _("The sample"),
         **body,
-        **({"diagnostics": _("Diagnostics")} if results.predicting else {}),
+        **({"diagnostics": _("Diagnostics")} if results.with_terms else {}),
         "methods": _("Methods"),
         "provenance": _("Provenance"),
     }
@@ -112,12 +119,12 @@ def _sections(results: Results) -> dict[str, str]:
 def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]:
     """Paragraphs under their headings. What the study set out to learn comes first."""
     _, model, asks = results.language, verdict.model, bool(results.study["effects"])
-    who = _("Who was analysed"), [findings.who(results)]
+    who = _("Who was analysed"), [findings.who(results), prediction.who_was_tested(results)]
     which = _("Which model"), [which_model(results, verdict), findings.fit(results, model)]
     says = _("What it says"), findings.meaning(results, model) if results.explains or asks else []
     predicts = (
         _("How well it predicts"),
-        [findings.prediction(results, model)] if results.predicts else [],
+        prediction.prediction(results, model) if results.predicts else [],
     )
     if not results.explains:
         return [who, predicts, which, says]

@@ -67,6 +67,8 @@ def performance(results: Results) -> Grid:
 
     for model in results.models:
         for sample in results.samples:
+            if not results.row("performance", model=model, sample=sample):
+                continue
             cells = [
                 cell(results.row("performance", model=model, sample=sample, metric=each))
                 for each in metrics
@@ -133,7 +135,7 @@ def resampling(results: Results) -> Grid:
 def effects(results: Results) -> Grid:
     _, words, rows = results.language, results.outcome_words, []
     unit = words.effect_unit
-    for model in results.predicting:
+    for model in results.with_terms:
         for row in choices.effects(results, model)[:MOST_COEFFICIENTS]:
             change = _("one unit more")
             if row["reference"]:
@@ -169,7 +171,7 @@ def effects(results: Results) -> Grid:
 
 def diagnostics(results: Results) -> Grid:
     _, rows = results.language, []
-    for model in results.predicting:
+    for model in results.with_terms:
         inflation = max(
             (row["adjusted"] for row in results.rows("variance_inflation", model=model)),
             default=None,

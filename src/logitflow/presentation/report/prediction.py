@@ -1,0 +1,186 @@
+"""The findings on prediction: on which rows, how well a model ranks, and how true its risks are."""
+
+from math import isfinite, isnan, nan
+
+from logitflow.checks import choices
+from logitflow.presentation.language import N_
+from logitflow.presentation.results import Results
+from logitflow.presentation.vocabulary import auc_band
+from logitflow.results.tables import Row
+
+_PLACES = {
+    "test": N_("On the {rows} test rows"),
+    "cv": N_("In cross-validation on the {rows} training rows"),
+    "optimism_corrected": N_("On the {rows} training rows, corrected for optimism"),
+    "apparent": N_("On its own {rows} training rows, which flatter it"),
+}
+_ROWS = {
+    "test": N_("On the test rows"),
+    "cv": N_("In cross-validation"),
+    "optimism_corrected": N_("Corrected for optimism"),
+    "apparent": N_("On the same rows"),
+}
+
+
+def who_was_tested(results: Results) -> str:
+    _, test = results.language, results.row("test")
+    if not test:
+        return ""
+    read, analysed = (_.count(test["steps"][at]["rows"]) for at in (0, -1))
+    condition = results.study["validation"]["test"]
+    sentences = [
+        _(
+            "The {rows} rows with {condition} are held out as test rows.",
+            rows=read,
+            condition=condition,
+        )
+        if condition
+        else _("A second file has {rows} test rows.", rows=read),
+        _("All of them are analysed.")
+        if read == analysed
+        else _("Of these, {analysed} are analysed.", analysed=analysed),
+    ]
+    if results.two_classes:
+        event = results.rows("descriptives", variable=results.outcome["column"], group="test")[1]
+        share = _.percent(event["percent"] / 100)
+        share = _("{share} when weighted", share=share) if results.sampled else share
+        sentences.append(
+            _("They hold {count} events ({share}).", count=_.count(event["n"]), share=share)
+        )
+    if shared := test["shared_clusters"]:
+        sentences.append(
+            _(
+                "Of their {clusters} clusters, {shared} have training rows too, so the test does "
+                "not show how a model does in new clusters.",
+                clusters=_.count(test["clusters"] or shared),
+                shared=_.count(shared),
+            )
+        )
+    return " ".join(sentences)
+
+
+def prediction(results: Results, model: str) -> list[str]:
+    _ = results.language
+    if model not in results.predicting:
+        none = _("No model does clearly better than predicting the same for everyone.")
+        return [none] if results.predicting else []
+    sample, metric = choices.headline_metric(results, model)
+    fixed = results.models[model]["is_fixed"]
+    if fixed and sample == "cv":
+        sample = "apparent"
+    found = {row["metric"]: row for row in results.rows("performance", model=model, sample=sample)}
+    values = {"where": _place(results, sample, fixed), "model": _.quote(model)}
+    if metric == "auc":
+        sentences = [_discrimination(results, found["auc"], values)]
+    else:
+        error = _.number(found[metric]["estimate"])
+        sentences = [
+            _("{where}, {model} has a root mean squared error of {value}.", value=error, **values)
+        ]
+    if sample == "cv" and metric == "auc" and results.study["validation"]["fold_column"]:
+        sentences.append(_("That compares only cases in the same fold."))
+    if sample != "apparent" and not fixed:
+        own = results.metric(model, "apparent", metric)
+        own_text = _.fixed(own) if metric == "auc" else _.number(own)
+        sentences.append(
+            _("On the rows that it was fitted to, the figure is {value}.", value=own_text)
+        )
+    if sample == "apparent" and not fixed:  # there the fit forces a good calibration
+        return [" ".join(sentences)]
+    calibration = [_level(results, found, sample), _slope(results, found, sample)]
+    return [" ".join(sentences), " ".join(filter(None, calibration))]
+
+
+def _place(results: Results, sample: str, fixed: bool) -> str:
+    _ = results.language
+    account = results.row("test") if sample == "test" else results.account
+    rows = _.count(account["steps"][-1]["rows"])
+    if fixed and sample != "test":
+        return _("On the {rows} rows, to which nothing was fitted", rows=rows)
+    if sample == "cv" and (column := results.study["validation"]["fold_column"]):
+        return _(
+            "On the {rows} training rows, holding out each {column} in turn",
+            rows=rows,
+            column=_.quote(results.label(column)),
+        )
+    return _(_PLACES[sample], rows=rows)
+
+
+def _discrimination(results: Results, row: Row, values: dict[str, str]) -> str:
+    _, auc = results.language, row["estimate"]
+    if row["conf_high"] < 0.5:
+        verdict = _("it ranks the cases the wrong way round")
+    elif row["conf_low"] <= 0.5:
+        verdict = _("it is not clearly better than chance at ranking the cases")
+    else:
+        verdict = _("its discrimination is {band}", band=_(auc_band(auc)))
+    return _(
+        "{where}, {model} has an AUC of {value}: {verdict}.",
+        value=_with_interval(results, row, 3),
+        verdict=verdict,
+        **values,
+    )
+
+
+def _level(results: Results, found: dict[str, Row], sample: str) -> str:
+    _, row = results.language, found.get("observed_expected", {})
+    if isnan(row.get("estimate", nan)):
+        return ""
+    values = {"where": _(_ROWS[sample]), "value": _with_interval(results, row, 2)}
+    ratio = _(
+        "{where}, the ratio of observed to expected events is {value}, where 1 is ideal", **values
+    )
+    if sample == "cv":
+        return _(
+            "{ratio}; but folds of one sample, taken together, give about 1 for any model.",
+            ratio=ratio,
+        )
+    too_high, too_low = _("it predicts too many events"), _("it predicts too few events")
+    return _with_verdict(ratio, row, too_high, too_low, _("its level is not clearly off"))
+
+
+def _slope(results: Results, found: dict[str, Row], sample: str) -> str:
+    _ = results.language
+    pooled, within = found.get("calibration_slope", {}), found.get("calibration_slope_within", {})
+    row = pooled if isnan(within.get("estimate", nan)) else within
+    if not isfinite(row.get("estimate", nan)):
+        return ""
+    value = _with_interval(results, row, 2)
+    if row is within:
+        slope = _("Within folds, the calibration slope is {value}, where 1 is ideal", value=value)
+    elif "observed_expected" in found:
+        slope = _("The calibration slope there is {value}, where 1 is ideal", value=value)
+    else:
+        slope = _(
+            "{where}, the calibration slope is {value}, where 1 is ideal",
+            where=_(_ROWS[sample]),
+            value=value,
+        )
+    sentence = _with_verdict(
+        slope,
+        row,
+        _("its risks vary too much from case to case"),
+        _("its risks vary too little from case to case"),
+        _("the spread of its risks is not clearly off"),
+    )
+    if row is not within:
+        return sentence
+    return f"{sentence} " + _(
+        "Pooled over the folds it is {value}, which also reflects how their levels differ.",
+        value=_.fixed(pooled["estimate"], 2),
+    )
+
+
+def _with_interval(results: Results, row: Row, decimals: int) -> str:
+    _ = results.language
+    value, low, high = (
+        _.fixed(row[key], decimals) for key in ("estimate", "conf_low", "conf_high")
+    )
+    return value if isnan(row["conf_low"]) else f"{value} ({results.interval} {_.span(low, high)})"
+
+
+def _with_verdict(statement: str, row: Row, under_one: str, over_one: str, unclear: str) -> str:
+    if isnan(row["conf_low"]):
+        return f"{statement}."
+    verdict = under_one if row["conf_high"] < 1 else over_one if row["conf_low"] > 1 else unclear
+    return f"{statement}: {verdict}."
