@@ -3,7 +3,7 @@
 import sys
 import warnings
 
-from benchmarks import coverage, library, separation, studies, width
+from benchmarks import coverage, library, reviewer, separation, studies, width
 
 PARTS = {
     "library": library.main,
@@ -11,6 +11,7 @@ PARTS = {
     "scale": studies.scale,
     "width": width.main,
     "coverage": coverage.main,
+    "reviewer": reviewer.main,
     "separation": separation.main,
 }
 

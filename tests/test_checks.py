@@ -8,6 +8,7 @@ from logitflow.checks import review as checks
 from logitflow.checks.favoured import ByAic, ByTests, Verdict, favoured
 from logitflow.checks.review import review
 from logitflow.presentation.report.attention import SENTENCES, attention
+from logitflow.presentation.report.checklist import CHECKS
 from logitflow.presentation.report.verdict import which_model
 from logitflow.results.tables import where
 
@@ -23,7 +24,7 @@ def concerns(results):
 
 def test_every_check_has_its_sentence():
     every = (*checks.OF_STUDY, *checks.OF_ESTIMATES, *checks.OF_ADEQUACY)
-    assert set(SENTENCES) == {check.__name__ for check in every}
+    assert set(SENTENCES) == set(CHECKS) == {check.__name__ for check in every}
 
 
 @pytest.mark.parametrize(
@@ -32,10 +33,11 @@ def test_every_check_has_its_sentence():
         ("separation", "coefficients", {}, {"status": "separated"}, "no finite estimate"),
         ("aliasing", "coefficients", {}, {"status": "aliased"}, "no estimate for “Intercept”"),
         ("single_cluster", "coefficients", {}, {"std_error": nan}, "one cluster alone"),
-        ("fit", "goodness_of_fit", {"applies": True}, {"p_value": 0.04}, "0.040"),
+        ("fit", "goodness_of_fit", {"applies": True}, {"statistic": 900, "p_value": 1e-5}, "0.001"),
+        ("missing_limits", "coefficients", {}, {"conf_low": nan}, "could not be found"),
         ("influence", "pictures", {}, {"influence": {"largest_cook": 1.2}}, "distance 1.20"),
-        ("calibration", "performance", {"metric": "calibration_slope"}, {"estimate": 0.7}, "0.70"),
-        ("refits", "resampling", {}, {"one_class": 1}, "special rule"),
+        ("calibration", "performance", {"metric": "calibration_slope"}, {"estimate": 3.0}, "3.00"),
+        ("refits", "resampling", {}, {"not_converged": 1}, "did not converge"),
     ],
 )
 def test_a_planted_fault_raises_its_concern_alone(results, check, table, wanted, fault, words):

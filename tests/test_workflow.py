@@ -32,7 +32,7 @@ def test_only_what_a_change_touches_reruns(study):
     assert (study.files("figures/*"), study.report) == (figures, report)
 
     study.edit("{path: data.csv}", "{path: data.csv, labels: {x: Dose}}")
-    assert study.jobs("--config", "language=es") == ["all", "draw", "write_report"]
+    assert study.jobs("--config", "language=es") == ["all", "draw", "review", "write_report"]
     assert ">Dose<" in (study.results / "figures/effects_one.svg").read_text()
     assert "Hallazgos" in study.report
 

@@ -69,6 +69,21 @@ rule explain:
         "../scripts/explain.py"
 
 
+rule review:
+    """Every check of the data and the models."""
+    input:
+        bundles=plan.bundles,
+    output:
+        **tables("review"),
+    log:
+        plan.log("review"),
+    localrule: True
+    params:
+        settings=settings("review"),
+    script:
+        "../scripts/review.py"
+
+
 if plan.study.predict:
 
     rule score:

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable
-from math import isnan
+from math import isnan, sqrt
 
 from logitflow.checks import choices
-from logitflow.checks.rows import SIGNIFICANT, check_row, concern_if, concerns_or_passed
+from logitflow.checks.rows import check_row, concern_if, concerns_or_passed, is_clear
+from logitflow.checks.sample_size import anticipated_r2, required_rows
 from logitflow.results.analysis import Analysis
 from logitflow.results.tables import Row, Table
 
 # Conventional rules of thumb
-_FEWEST_EVENTS_PER_PARAMETER = 10
-_LOWEST_SLOPE = 0.8
 _HIGHEST_INFLATION = 10
 _HIGHEST_COOK = 1
+# A misfit matters from this root mean square: a tenth of the odds, of a rate or of a residual SD.
+_DEPARTURE = 0.1
+_MOST_FLAGGED = 0.15  # of the refits; one odd row troubles one fold in ten
 REFIT_FLAGS = ("separated", "lost_level", "one_class", "not_converged")
 
 
@@ -33,6 +35,16 @@ def single_cluster(analysis: Analysis, model: str) -> Table:
     return [row for row in rows if analysis.is_robust or row["status"] == "concern"]
 
 
+def missing_limits(analysis: Analysis, model: str) -> Table:
+    """A term has an error, yet a limit of its interval was not found."""
+
+    def lacks_limit(row: Row) -> bool:
+        has_error = row["status"] == "ok" and not isnan(row["std_error"])
+        return has_error and (isnan(row["conf_low"]) or isnan(row["conf_high"]))
+
+    return _each_coefficient(analysis, model, lacks_limit)
+
+
 def _each_coefficient(analysis: Analysis, model: str, fails: Callable[[Row], bool]) -> Table:
     failed = filter(fails, analysis.coefficients(model))
     return concerns_or_passed([{"subject": row["term"], "parts": row["parts"]} for row in failed])
@@ -46,11 +58,26 @@ def overdispersion(analysis: Analysis, model: str) -> Table:
     return concern_if(found, **{key: test[key] for key in ("statistic", "p_value") if test})
 
 
+def nonlinearity(analysis: Analysis, model: str) -> Table:
+    """The subject is the column, and the statistic the size of its departure from a line."""
+    tests = sum(len(row["lines"]) for row in analysis.rows("shapes"))
+    lines, rows = analysis.row("shapes", model=model)["lines"], []
+    for line in lines:
+        if isnan(line["p_value"]):
+            rows.append(check_row("not_run", line["column"]))
+        elif line["departure"] > _DEPARTURE and is_clear(line["p_value"], among=tests):
+            rows.append(check_row("concern", line["column"], line["departure"], line["p_value"]))
+    return rows or [check_row("passed")] if lines else []
+
+
 def fit(analysis: Analysis, model: str) -> Table:
     """The subject is the test."""
+    shape = analysis.row("shapes", model=model)
     if not (test := choices.fit_test(analysis, model)):
-        return [check_row("not_run")]
-    fails = test["p_value"] < SIGNIFICANT
+        is_testable = analysis.models[model]["slopes"] and not shape["is_saturated"]
+        return [check_row("not_run")] if is_testable else []
+    departure = sqrt(max(test["statistic"] - test["df"], 0) / (shape["information"] or 1))
+    fails = departure > _DEPARTURE and is_clear(test["p_value"], among=len(analysis.predicting))
     if fails and analysis.models[model]["overdispersed"]:  # which is cause enough
         return []
     return concern_if(
@@ -59,19 +86,15 @@ def fit(analysis: Analysis, model: str) -> Table:
 
 
 def sample_size(analysis: Analysis, model: str) -> Table:
-    if (events := analysis.models[model]["events_per_parameter"]) is None:
+    """The statistic is the number of rows required."""
+    slopes, n = analysis.models[model]["slopes"], sum(analysis.models[model]["class_sizes"])
+    if not (analysis.predicts and analysis.two_classes and slopes):
         return []
-    return concern_if(events < _FEWEST_EVENTS_PER_PARAMETER, statistic=events)
-
-
-def calibration(analysis: Analysis, model: str) -> Table:
-    """The subject is the sample."""
-    if not (analysis.two_classes and analysis.predicts):
-        return []
-    for sample in ("test", "optimism_corrected", "cv"):
-        if (slope := analysis.metric(model, sample, "calibration_slope")) is not None:
-            return concern_if(slope < _LOWEST_SLOPE, subject=sample, statistic=slope)
-    return [check_row("not_run")]
+    prevalence = analysis.row("classification", model=model, sample="apparent").get("prevalence")
+    if (log_loss := analysis.metric(model, "apparent", "log_loss")) is None or not prevalence:
+        return [check_row("not_run")]
+    required = required_rows(slopes, prevalence, anticipated_r2(slopes, prevalence, n, log_loss))
+    return concern_if(n < required, statistic=required, n=n, parameters=slopes, risk=prevalence)
 
 
 def collinearity(analysis: Analysis, model: str) -> Table:
@@ -97,7 +120,15 @@ def influence(analysis: Analysis, model: str) -> Table:
 
 
 def refits(analysis: Analysis, model: str) -> Table:
-    """Whether any fold or replicate needed a special rule."""
+    """The statistic is the share of folds or replicates that failed, or needed a special rule."""
     if not (rows := analysis.rows("resampling", model=model)):
         return []
-    return concern_if(any(row[flag] for row in rows for flag in REFIT_FLAGS))
+    share, method, flag = max(
+        (row[flag] / row["total"], row["method"], flag) for row in rows for flag in REFIT_FLAGS
+    )
+    # A fold that fails takes its rows out of every cross-validated figure.
+    if failed := next((r for r in rows if r["method"] == "cv" and r["not_converged"]), None):
+        share, method, flag = failed["not_converged"] / failed["total"], "cv", "not_converged"
+    return concern_if(
+        bool(failed) or share > _MOST_FLAGGED, subject=method, statistic=share, flag=flag
+    )

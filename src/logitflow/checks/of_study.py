@@ -1,28 +1,58 @@
 """Checks of the study as a whole. One that does not apply returns no row."""
 
-from itertools import pairwise
-from math import isnan
+from math import isnan, nan
 
 from logitflow.checks import choices
-from logitflow.checks.rows import concern_if, concerns_or_passed
+from logitflow.checks.rows import concern_if, concerns_or_passed, is_clear
 from logitflow.results.analysis import Analysis
-from logitflow.results.tables import Table
+from logitflow.results.tables import Row, Table
 
-_MOST_LOST = 0.05  # of the rows
+_MOST_LOST = 0.1
+# In the outcome's standard deviations: how far the lost rows' mean must lie from the others', and
+# how far that must move the mean of all.
+_DIFFERENCE, _BIAS = 0.2, 0.005
+_FEWEST_CLUSTERS = 10
 
 
 def missing_rows(analysis: Analysis) -> Table:
-    """The subject is the column that lost the most."""
-    steps = analysis.account["steps"]
-    losses = [
-        (before["rows"] - step["rows"], step["column"])
-        for before, step in pairwise(steps)
-        if step["step"] == "missing"
-    ]
-    lost = sum(count for count, _ in losses)
-    share = lost / (lost + steps[-1]["rows"])
-    _, worst = max(losses, default=(0, ""))
-    return concern_if(share > _MOST_LOST, subject=worst, statistic=share, count=lost)
+    return lost_rows(analysis.account["lost"], _MOST_LOST)
+
+
+def lost_rows(lost: Row, most: float) -> Table:
+    """The subject is the column with the most gaps, and the p-value is of the outcome's test."""
+    share, outcome = lost["share"], lost["table"][0] if lost["table"] else {}
+    p_value = outcome.get("p_value", nan)
+    difference = abs(outcome.get("standardised_difference", nan))
+    differs = is_clear(p_value) and not (difference < _DIFFERENCE or share * difference < _BIAS)
+    return concern_if(
+        share > most or differs,
+        subject=lost["column"],
+        statistic=share,
+        p_value=p_value,
+        count=lost["count"],
+        outcome=outcome,
+        differs=differs,
+    )
+
+
+def suspect_codes(analysis: Analysis) -> Table:
+    """The subject is the column, and the statistic its rows with such a code."""
+    if not (rows := analysis.rows("suspect_codes")):
+        return []
+    return concerns_or_passed(
+        [
+            {"subject": row["column"], "statistic": row["rows"], "codes": row["codes"]}
+            for row in rows
+            if row["codes"]
+        ]
+    )
+
+
+def few_clusters(analysis: Analysis) -> Table:
+    if not (column := analysis.study["design"]["cluster"]):
+        return []
+    clusters = analysis.bundle["survey"]["clusters"]
+    return concern_if(clusters < _FEWEST_CLUSTERS, subject=column, statistic=clusters)
 
 
 def untested_nesting(analysis: Analysis) -> Table:

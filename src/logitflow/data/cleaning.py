@@ -24,6 +24,7 @@ from logitflow.columns.column import (
 from logitflow.columns.labels import check_quantities, code_numbers
 from logitflow.columns.text import check_spellings, settle
 from logitflow.data.lineage import Lineage
+from logitflow.data.lost_rows import LostRows
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Loaded, Recipe
 from logitflow.data.sample import Account, Roles, Sample
@@ -93,6 +94,7 @@ def clean(
     design = split.design if split else {name: loaded.frame[name] for name in roles.columns}
     sources = [name for name in Lineage(recipe).sources(used) if name in loaded.frame]
     places = np.flatnonzero(flow.kept)
+    lost = LostRows.of(loaded, recipe, used, flow.lost)
     typed, words = _take_rows(loaded, recipe, [*used, *sources, *carried], places)
     _check_finite(typed, flow.missing)
     frame = typed | _code_roles(typed, roles, like)
@@ -112,6 +114,7 @@ def clean(
         words=words,
         sources=sources,
         carried=list(carried),
+        lost=lost.beside(frame, roles, [*usage.columns, *others]),
     )
     return Sample(frame, flow.places[places] + 1, roles, recipe, account)
 
@@ -222,10 +225,13 @@ class _Flow:
         self.kept = np.ones(rows, bool)
         self.steps = [{"step": "read", "column": "", "rows": rows}]
         self.missing: dict[str, int] = {}
+        self.lost = np.zeros(rows, bool)  # to missing values
 
     def drop(self, step: str, column: str, rows: Array) -> None:
         if step != "filter" and not (rows & self.kept).any():
             return
+        if step == "missing":
+            self.lost |= rows & self.kept
         self.kept &= ~rows
         self.steps.append({"step": step, "column": column, "rows": int(self.kept.sum())})
         if not self.kept.any():

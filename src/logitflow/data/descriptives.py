@@ -9,6 +9,7 @@ import numpy as np
 from logitflow import limits
 from logitflow.columns.column import Categories, Column, as_categories, conform
 from logitflow.data.sample import Sample
+from logitflow.data.screening import screen
 from logitflow.numerics.arrays import Array, quantiles
 from logitflow.results.tables import Row, Table
 from logitflow.syntax.terms import parse_formula
@@ -54,6 +55,7 @@ def describe(sample: Sample, formulas: list[str], test: Sample | None = None) ->
         "descriptives": descriptives(sample, predictors, factors, test),
         "account": vars(sample.account),
         "survey": {"clusters": survey.analysed_clusters, "strata": survey.analysed_strata},
+        **screen(sample, parsed, test),
     }
 
 

@@ -219,6 +219,10 @@ class Recipe:
             memory = self.memory.setdefault("filter", {})
             return loaded.truth(self.filter, memory, filtering=True) == 1
 
+    def keeps_codes(self, name: str) -> bool:
+        """Whether `missing` says, by an empty list, that all of a column's numbers are real."""
+        return _entry(self.missing, name) == []
+
     def declare(self, name: str, column: Column, labels: Labels | None) -> Column:
         """Apply `levels`."""
         if not (levels := _entry(self.levels, name)):

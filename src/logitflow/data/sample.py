@@ -73,6 +73,7 @@ class Account:
     words: dict[str, list[str]] = field(default_factory=dict)  # see Value.words
     sources: list[str] = field(default_factory=list)  # kept so that derived columns can be moved
     carried: list[str] = field(default_factory=list)  # in the sample, with any gaps, for its groups
+    lost: dict = field(default_factory=dict)  # see LostRows.beside
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ def goodness_of_fit(fitted: Fitted) -> Table:
     # They all take the rows for independent, and the family for true.
     if model.roles.is_survey or model.training.is_quasi:
         tests = [(test, False) for test, _ in tests]
-    if not any(applies for _, applies in tests) and (link := _link_test(fitted)):
+    has_test_of_mean = any(applies and test.test != "overdispersion" for test, applies in tests)
+    if not has_test_of_mean and (link := _link_test(fitted)):
         tests.append((link, True))
     return [
         {**asdict(test), "applies": bool(applies and test.p_value >= 0)} for test, applies in tests

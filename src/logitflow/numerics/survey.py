@@ -37,6 +37,14 @@ class Survey:
     def degrees_of_freedom(self) -> int:
         return self.analysed_clusters - self.analysed_strata
 
+    def take(self, rows: Array) -> "Survey":
+        """These rows as a subgroup, which keeps the whole design."""
+        clusters = self.clusters
+        if clusters is not None:
+            clusters = np.unique(clusters[rows], return_inverse=True)[1]
+        frequencies = None if self.frequencies is None else self.frequencies[rows]
+        return Survey(self.strata[rows], self.sizes, clusters, frequencies)
+
     def variance(self, x: Matrix, scores: Array) -> Array:
         """The design's variance of the total Σ scoreᵢ xᵢ: the sandwich's filling."""
         inflation = self.sizes / np.maximum(self.sizes - 1, 1)

@@ -22,6 +22,8 @@ def outline(fitted: Fitted) -> Row:
         "overdispersed": model.overdispersed is not None,
         "dependent": model.is_dependent,
         "df": model.trusted.df,
+        "slopes": slopes,
+        "class_sizes": sizes,
         "events_per_parameter": min(sizes) / slopes if sizes and slopes else None,
         "offsets": [str(node.children[0]) for node in design.formula.offsets],
         "levels": {str(node): design.levels(node) for node in design.formula.components},

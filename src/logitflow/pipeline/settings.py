@@ -20,6 +20,7 @@ _CODE = {
     "clean_test": _DATA,
     "describe": _DATA,
     "fit": _FIT,
+    "review": ("catalogue.py", "results", "checks"),
     "draw": _PRESENTATION,
     "write_report": _PRESENTATION,
 }
@@ -29,6 +30,7 @@ _LIBRARIES = {
     "clean": _READERS,
     "clean_test": _READERS,
     "score": _READERS,
+    "review": (),
     "draw": ("babel", "matplotlib", "pillow"),
     "write_report": ("jinja2", "logitflow", "python-docx", "pyyaml", "snakemake"),
 }
@@ -100,6 +102,9 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
             }
         case "score":
             return common | {"files": _checksums(files["predict.path"])}
+        case "review":
+            unread = {"title", "language", "figures", "publication"}
+            return {"study": study.model_dump(exclude=unread)}
         case "draw":
             shown: dict[str, Any] = {
                 "language": True,

@@ -13,6 +13,7 @@ from logitflow.inference import diagnostics, effects
 from logitflow.inference.answers import Answers, Asked, check_asked
 from logitflow.inference.coefficients import coefficients
 from logitflow.inference.comparison import comparison
+from logitflow.inference.curvature import shape
 from logitflow.inference.effect_changes import Effect, effect_changes
 from logitflow.inference.goodness import goodness_of_fit
 from logitflow.inference.hypotheses import nested_tests, term_tests
@@ -46,6 +47,7 @@ def infer(
             bundle["variance_parameters"] += labelled(fitted.model.variances, model=name)
             bundle["term_tests"] += labelled(term_tests(fitted), model=name)
             bundle["goodness_of_fit"] += labelled(goodness_of_fit(fitted), model=name)
+            bundle["shapes"].append({"model": name, **shape(fitted)})
     bundle["comparison"] = comparison({name: models.get(name) for name in order})
     bundle["nested_tests"] = nested_tests(models)
     bundle["models"] = {name: outline(fitted) for name, fitted in models.items()}

@@ -120,6 +120,11 @@ TABLES = {
     "descriptives": TableEntry(
         "describe", "variable level group n percent mean sd min q1 median q3 max missing"
     ),
+    "lost_rows": TableEntry(
+        "describe",
+        "variable level n_kept n_lost mean_kept mean_lost standardised_difference p_value",
+    ),
+    "checks": TableEntry("review", "check model subject status statistic p_value"),
     "coefficients": TableEntry(
         "infer",
         f"model term estimate std_error statistic p_value {_LIMITS} "
@@ -202,8 +207,8 @@ TABLES = {
 # The jobs that leave a bundle for the checks, the figures and the report, with what it holds
 # beside their tables.
 BUNDLES = {
-    "describe": ("account", "survey"),
-    "infer": ("models", "links", "surface"),
+    "describe": ("account", "survey", "suspect_codes", "test_lost", "test_shift", "test_overlap"),
+    "infer": ("models", "shapes", "links", "surface"),
     "evaluate": (
         "test",
         "repeats",

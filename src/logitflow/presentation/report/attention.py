@@ -1,4 +1,4 @@
-"""The checks' concerns, in words: what a reader should know before trusting the findings."""
+"""The checks' concerns, in words: the evidence, and the next step."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -6,41 +6,151 @@ from operator import itemgetter
 
 from logitflow.presentation import vocabulary
 from logitflow.presentation.results import Results
-from logitflow.results.tables import Table, where
+from logitflow.results.tables import Row, Table, where
 
 
 def attention(results: Results, checks: Table) -> list[str]:
-    items = []
-    for (model, check), rows in groupby(
-        where(checks, status="concern"), itemgetter("model", "check")
-    ):
-        text = SENTENCES[check](results, list(rows))
-        items.append(f"{results.language.quote(model)}: {text}" if model else text)
-    return items
+    """Models with the very same concern share its sentence."""
+    _, concerns = results.language, where(checks, status="concern")
+    models: dict[str, list[str]] = {}
+    for (model, check), rows in groupby(concerns, itemgetter("model", "check")):
+        models.setdefault(SENTENCES[check](results, list(rows)), []).append(model)
+    return [
+        f"{_.join(map(_.quote, names))}: {text}" if names[0] else text
+        for text, names in models.items()
+    ]
+
+
+def mean_of(results: Results, row: Row) -> list[str]:
+    """Of the rows kept and of those lost, in a line of the table that compares them."""
+    _, means = results.language, (row["mean_kept"], row["mean_lost"])
+    is_share = row["level"] or (
+        results.two_classes and row["variable"] == results.outcome["column"]
+    )
+    return list(map(_.percent if is_share else _.number, means))
+
+
+def _lost(results: Results, row: Row) -> dict[str, str]:
+    _ = results.language
+    return {
+        "count": _.count(row["evidence"]["count"]),
+        "share": _.percent(row["statistic"]),
+        "column": _.quote(results.label(row["subject"])),
+    }
+
+
+def _lost_outcome(results: Results, row: Row) -> list[str]:
+    _, outcome = results.language, row["evidence"]["outcome"]
+    if not row["evidence"]["differs"]:
+        return []
+    if outcome["n_lost"] < results.study["report"]["smallest_group"]:
+        return [_("Their outcome differs from the others'.")]
+    kept, lost = mean_of(results, outcome)
+    return [
+        _(
+            "Their outcome differs: {lost} on average, against {kept} in the rows analysed ({p}).",
+            lost=lost,
+            kept=kept,
+            p=_.p_phrase(row["p_value"]),
+        )
+    ]
 
 
 def _missing_rows(results: Results, rows: Table) -> str:
     _, (row,) = results.language, rows
+    lost = _(
+        "{count} observations ({share}) were left out for missing values, most often in {column}.",
+        **_lost(results, row),
+    )
+    step = _(
+        "The results may be biased. Find out why the values are missing, and see whether the "
+        "findings hold in a study without that column."
+    )
+    if row["subject"] == results.outcome["column"]:
+        step = _("The results may be biased. Find out why the outcome is missing.")
+    return " ".join([lost, *_lost_outcome(results, row), step])
+
+
+def _test_rows_lost(results: Results, rows: Table) -> str:
+    _, (row,) = results.language, rows
+    lost = _(
+        "{count} test observations ({share}) were left out for missing values, most often in "
+        "{column}.",
+        **_lost(results, row),
+    )
+    step = _("Performance on the rest may not hold for them. Recover the values, or report this.")
+    return " ".join([lost, *_lost_outcome(results, row), step])
+
+
+def _suspect_codes(results: Results, rows: Table) -> str:
+    _ = results.language
+    found = (
+        _(
+            "{codes} in {column}",
+            codes=", ".join(_.localise(f"{code:.15g}") for code in row["evidence"]["codes"]),
+            column=_.quote(results.label(row["subject"])),
+        )
+        for row in rows
+    )
     return _(
-        "{count} rows ({share}) were left out for missing values, most of them in {column}. "
-        "If they differ from the rest, the results may be biased.",
+        "Some values stand apart, and look like codes for no answer: {found}. They were analysed "
+        "as numbers. List them in data.missing or, if they are real, give the column [] there.",
+        found=_.join(found),
+    )
+
+
+def _few_clusters(results: Results, rows: Table) -> str:
+    return results.language(
+        "There are only {count} clusters, so intervals are wide and tests approximate, above all "
+        "for what varies only between clusters. Report their number, and do not take a large "
+        "p-value for no effect.",
+        count=rows[0]["statistic"],
+    )
+
+
+def _test_shift(results: Results, rows: Table) -> str:
+    _ = results.language
+    found = (
+        _(
+            "{column} (median {test} against {training} in training, with {share} of the rows "
+            "outside the usual range)",
+            column=_.quote(results.label(row["subject"])),
+            training=_.number(row["evidence"]["medians"][0]),
+            test=_.number(row["evidence"]["medians"][1]),
+            share=_.percent(row["evidence"]["outside"], 0),
+        )
+        for row in rows
+    )
+    return _(
+        "The test data lies far from the training data in {found}. Check the units and the "
+        "coding. If they agree, the test is of another population.",
+        found=_.join(found),
+    )
+
+
+def _test_overlap(results: Results, rows: Table) -> str:
+    _, (row,) = results.language, rows
+    return _(
+        "{count} test observations ({share}) equal a training row in the outcome and every "
+        "predictor, where chance would give {chance}. They flatter the test's results. Remove "
+        "those that are the same individuals.",
         count=_.count(row["evidence"]["count"]),
         share=_.percent(row["statistic"]),
-        column=_.quote(results.label(row["subject"])),
+        chance=_.percent(row["evidence"]["chance"]),
     )
 
 
 def _untested_nesting(results: Results, rows: Table) -> str:
     return results.language(
         "Some nested models could not be tested: robust tests need more clusters than "
-        "terms, and finite estimates that have errors."
+        "terms, and finite estimates that have errors. Compare models that differ by fewer terms."
     )
 
 
 def _unknown_labels(results: Results, rows: Table) -> str:
     _ = results.language
     return _(
-        "data.labels names {columns}, which the data does not have.",
+        "data.labels names {columns}, which the data does not have. Correct the spelling.",
         columns=_.join(_.quote(row["subject"]) for row in rows),
     )
 
@@ -48,9 +158,13 @@ def _unknown_labels(results: Results, rows: Table) -> str:
 def _fewer_folds(results: Results, rows: Table) -> str:
     _, (row,) = results.language, rows
     if not row["statistic"]:
-        return _("There are too few events or clusters for cross-validation.")
+        return _(
+            "There are too few events or clusters for cross-validation, so it did not run. "
+            "Validate on other data before using a model to predict."
+        )
     return _(
-        "There are too few events or clusters for {asked} folds, so cross-validation used {folds}.",
+        "There are too few events or clusters for {asked} folds, so cross-validation used "
+        "{folds}. Take its figures as rough, and set validation.folds to that number.",
         asked=row["evidence"]["asked"],
         folds=row["statistic"],
     )
@@ -72,14 +186,23 @@ def _separation(results: Results, rows: Table) -> str:
 def _aliasing(results: Results, rows: Table) -> str:
     return results.language(
         "there is no estimate for {terms}, because earlier terms carry the same "
-        "information, or no row has that combination.",
+        "information, or no row has that combination. Drop the term, or merge levels.",
         terms=_coefficients(results, rows),
     )
 
 
 def _single_cluster(results: Results, rows: Table) -> str:
     return results.language(
-        "there is no error for {terms}, which one cluster alone identifies.",
+        "there is no error for {terms}, which one cluster alone identifies. Draw no conclusion "
+        "from that estimate.",
+        terms=_coefficients(results, rows),
+    )
+
+
+def _missing_limits(results: Results, rows: Table) -> str:
+    return results.language(
+        "a limit of the interval could not be found for {terms}. Set inference.intervals: wald, "
+        "or use a bootstrap.",
         terms=_coefficients(results, rows),
     )
 
@@ -87,15 +210,28 @@ def _single_cluster(results: Results, rows: Table) -> str:
 def _overdispersion(results: Results, rows: Table) -> str:
     return results.language(
         "the counts vary more than the model allows (overdispersion), so its own errors are "
-        "too narrow. This report uses robust errors throughout."
+        "too narrow. This report uses robust errors throughout. Quote those, and look for a "
+        "missing term."
+    )
+
+
+def _nonlinearity(results: Results, rows: Table) -> str:
+    _ = results.language
+    found = (f"{_.quote(results.label(r['subject']))} ({_.p_phrase(r['p_value'])})" for r in rows)
+    column = rows[0]["subject"]
+    return _(
+        "the outcome follows a curve, not the fitted line, in {found}, so one slope misdescribes "
+        "it. Fit a spline, such as {spline}.",
+        found=_.join(found),
+        spline=f"rcs({column if column.isidentifier() else f'`{column}`'}, 4)",
     )
 
 
 def _fit(results: Results, rows: Table) -> str:
     _, (row,) = results.language, rows
     return _(
-        "it does not fit the data well ({test}, {p}). A term, an interaction or a curve may "
-        "be missing.",
+        "it does not fit the data well ({test}, {p}). Look at its binned residuals, and try an "
+        "interaction, a curve or another link.",
         test=_(vocabulary.TESTS[row["subject"]]),
         p=_.p_phrase(row["p_value"]),
     )
@@ -104,24 +240,51 @@ def _fit(results: Results, rows: Table) -> str:
 def _sample_size(results: Results, rows: Table) -> str:
     _, (row,) = results.language, rows
     return _(
-        "it has only {count} events per parameter, so it may be overfitted.",
-        count=_.fixed(row["statistic"], 1),
+        "to predict well it needs about {required} observations, and has {n} (Riley et al. 2019; "
+        "parameters: {parameters}, overall risk: {risk}). Use more data or fewer terms. If "
+        "prediction is not the aim, set report.aim: explain.",
+        required=_.count(row["statistic"]),
+        n=_.count(row["evidence"]["n"]),
+        parameters=row["evidence"]["parameters"],
+        risk=_.percent(row["evidence"]["risk"]),
     )
 
 
 def _calibration(results: Results, rows: Table) -> str:
     _, (row,) = results.language, rows
-    return _(
-        "its predictions do not hold up on new data (calibration slope {value}).",
-        value=_.fixed(row["statistic"], 2),
+    value, sample = row["statistic"], row["subject"]
+    where_seen = {
+        "test": _("on the test data"),
+        "apparent": _("on these data"),
+        "cv": _("within the held-out folds")
+        if row["evidence"]["measure"] == "slope_within"
+        else _("in cross-validation"),
+        "optimism_corrected": _("in the bootstrap"),
+    }[sample]
+    if row["evidence"]["measure"] == "level":
+        fault = _("too low") if value > 0 else _("too high")
+        ratio = results.metric(row["model"], sample, "observed_expected")
+        evidence = _("observed over expected {value}", value=_.fixed(ratio, 2))
+    else:
+        fault = _("too cautious") if value > 1 else _("too extreme")
+        evidence = _("calibration slope {value}", value=_.fixed(value, 2))
+    step = _("Use fewer terms or more data.")
+    if sample in ("test", "apparent"):
+        step = _("Check that the variables mean the same there, and recalibrate it before use.")
+    found = _(
+        "{where} its predictions are {fault} ({evidence}).",
+        where=where_seen,
+        fault=fault,
+        evidence=evidence,
     )
+    return f"{found} {step}"
 
 
 def _collinearity(results: Results, rows: Table) -> str:
     _ = results.language
     return _(
         "other terms nearly determine {terms} (variance inflation above {limit}), so separate "
-        "effects are imprecise.",
+        "effects are imprecise. Keep one of them, or interpret them together.",
         terms=_.join(_.quote(results.term(row["model"], row["subject"])) for row in rows),
         limit=rows[0]["evidence"]["limit"],
     )
@@ -131,27 +294,45 @@ def _influence(results: Results, rows: Table) -> str:
     _, (row,) = results.language, rows
     return _(
         "at least one row has great influence (Cook's distance {value}). predictions.csv "
-        "shows which.",
+        "shows which: check it for errors, and compare the fit without it.",
         value=_.number(row["statistic"]),
     )
 
 
 def _refits(results: Results, rows: Table) -> str:
-    return results.language(
-        "some folds or replicates needed a special rule. The section on validation counts them."
+    _, (row,) = results.language, rows
+    fault = {
+        "separated": _("were separated"),
+        "lost_level": _("lost a level"),
+        "one_class": _("had only one class"),
+        "not_converged": _("did not converge"),
+    }
+    return _(
+        "{share} of its {refits} {fault}, so what rests on them is less sure. Merge rare levels, "
+        "or use fewer terms or larger folds.",
+        share=_.percent(row["statistic"], 0),
+        refits=_("cross-validation refits") if row["subject"] == "cv" else _("bootstrap refits"),
+        fault=fault[row["evidence"]["flag"]],
     )
 
 
 # By check. Each is given that check's concerns about one model, or about the study.
 SENTENCES: dict[str, Callable[[Results, Table], str]] = {
     "missing_rows": _missing_rows,
+    "suspect_codes": _suspect_codes,
+    "few_clusters": _few_clusters,
+    "test_rows_lost": _test_rows_lost,
+    "test_shift": _test_shift,
+    "test_overlap": _test_overlap,
     "untested_nesting": _untested_nesting,
     "unknown_labels": _unknown_labels,
     "fewer_folds": _fewer_folds,
     "separation": _separation,
     "aliasing": _aliasing,
     "single_cluster": _single_cluster,
+    "missing_limits": _missing_limits,
     "overdispersion": _overdispersion,
+    "nonlinearity": _nonlinearity,
     "fit": _fit,
     "sample_size": _sample_size,
     "calibration": _calibration,

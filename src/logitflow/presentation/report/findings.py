@@ -3,6 +3,7 @@
 from math import copysign, isnan
 
 from logitflow.checks import choices, of_model
+from logitflow.checks.rows import SIGNIFICANT
 from logitflow.presentation.results import Results
 from logitflow.presentation.vocabulary import TESTS
 from logitflow.results.tables import Row, where
@@ -73,6 +74,8 @@ def fit(results: Results, model: str) -> str:
             p=_.p_phrase(row["p_value"]),
         )
         for row in where(of_model.fit(results, model), status="passed")
+        if row["p_value"] >= SIGNIFICANT
+        and not where(of_model.nonlinearity(results, model), status="concern")
     )
 
 

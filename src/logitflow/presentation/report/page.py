@@ -19,13 +19,13 @@ from logitflow.presentation import vocabulary
 from logitflow.presentation.manuscript.regression_table import side_by_side
 from logitflow.presentation.manuscript.table_one import table_one
 from logitflow.presentation.report import (
+    checklist,
     findings,
     fit_tables,
     prediction,
     prediction_tables,
     sample_tables,
 )
-from logitflow.presentation.report.attention import attention
 from logitflow.presentation.report.explorer import explorer
 from logitflow.presentation.report.methods import methods
 from logitflow.presentation.report.verdict import which_model
@@ -56,6 +56,8 @@ def write_page(
         _=_,
         results=results,
         featured=verdict.model,
+        checks=review(results),
+        checklist=checklist,
         fit_tables=fit_tables,
         prediction_tables=prediction_tables,
         sample_tables=sample_tables,
@@ -71,7 +73,6 @@ def write_page(
         title=results.study["title"] or _("Models of {outcome}", outcome=results.outcome_label),
         sections=_sections(results),
         findings=_findings(results, verdict),
-        attention=attention(results, review(results)),
         fairest_sample=choices.fairest_sample(results),
         explorer=explorer(results, sorted(drawn, key=lambda model: model != verdict.model)),
         methods=methods(results, versions["logitflow"]),
@@ -111,6 +112,7 @@ def _sections(results: Results) -> dict[str, str]:
         "sample": _("The sample"),
         **body,
         **({"diagnostics": _("Diagnostics")} if results.with_terms else {}),
+        "checks": _("Checks"),
         "methods": _("Methods"),
         "provenance": _("Provenance"),
     }

@@ -1,0 +1,59 @@
+"""A study's analysis jobs, run in this process on DataFrames: simulations cannot wait for files."""
+
+from typing import Any
+
+import pandas as pd
+
+from logitflow.config.loader import load_study
+from logitflow.data.cleaning import clean
+from logitflow.data.descriptives import describe
+from logitflow.data.readers.frames import open_frame
+from logitflow.data.recipe import Recipe
+from logitflow.data.sample import Roles
+from logitflow.inference.fitting import fit_model
+from logitflow.models.protocol import Spec
+from logitflow.pipeline.stages import explain, infer
+from logitflow.presentation.results import Results
+from logitflow.syntax.terms import Usage
+from logitflow.validation.classification import Rules
+from logitflow.validation.crossvalidation import cross_validate
+from logitflow.validation.evaluation import Evaluation
+from logitflow.validation.folds import Folds
+from logitflow.validation.refitting import Shard
+
+
+def analyse(
+    config: dict[str, Any], data: pd.DataFrame, test: pd.DataFrame | None = None
+) -> Results:
+    """What the checks read. There is no bootstrap, and no effect is estimated."""
+    study = load_study([], config | {"data": {"path": "data.csv", **config.get("data", {})}})
+    outcome, validation, level = study.outcome, study.validation, study.inference.level
+    roles = Roles(
+        outcome.column,
+        **outcome.model_dump(exclude={"column", "labels"}),
+        **study.design.model_dump(),
+        fold=validation.fold_column,
+    )
+    recipe = Recipe(**study.data.model_dump(exclude={"path", "labels"}))
+    usage = Usage.of(study.formulas.values())
+    sample, tested = clean(open_frame(data), recipe, roles, usage), None
+    if test is not None:
+        tested = clean(open_frame(test), sample.recipe, roles, usage, sample.frame[roles.outcome])
+    models = {
+        name: fit_model(sample, Spec(**model.model_dump() | {"family": study.families[name]}))
+        for name, model in study.models.items()
+    }
+    predicts, rules = study.report.aim != "explain", Rules(**study.classification.model_dump())
+    folds = Folds(sample, validation.folds if predicts else 0, validation.repeats, study.seed)
+    held_out = {
+        name: cross_validate(fitted, folds, rules, Shard(0, 1)) if folds.count else {}
+        for name, fitted in models.items()
+    }
+    bundle = describe(sample, list(study.formulas.values()), tested)
+    bundle |= infer(models, list(models), lambda _: {}, None)
+    bundle |= explain(models, level, folds, held_out.__getitem__, explains=False)[0]
+    if predicts:
+        bundle |= Evaluation(rules, level, folds).run(
+            models, held_out.__getitem__, lambda _: {}, tested
+        )
+    return Results(bundle, study.model_dump())

@@ -1,0 +1,149 @@
+"""Whether a number that enters a model as a line is curved: the score test of a spline in it.
+
+It needs no refit, and nothing of a model but its working rows.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitflow.data.lineage import Lineage
+from logitflow.models.model import Fitted
+from logitflow.models.records import WorkingRows
+from logitflow.numerics.arrays import Array, evenly, quantiles
+from logitflow.numerics.basis import find_basis
+from logitflow.numerics.distributions import f_test
+from logitflow.numerics.matrix import Matrix
+from logitflow.numerics.splines import restricted_cubics
+from logitflow.numerics.survey import Survey
+from logitflow.results.tables import Row
+
+# Rows that hold this much information show a departure of 0.1 with a χ² of 100.
+_AMPLE_INFORMATION, _FEWEST_ROWS = 10_000, 30_000
+_BATCH_VALUES = 2_000_000
+
+
+def shape(fitted: Fitted) -> Row:
+    """What the checks of a model's form rest on.
+
+    `information` turns an excess of χ² into the mean square of a departure from the model: on the
+    link's scale or, where that has a unit, in the outcome's residual standard deviations.
+    `lines` has a test for each number that enters as a line.
+    """
+    model, lines = fitted.model, _lines(fitted)
+    rows = fitted.in_sample.working_rows()
+    information = float(model.training.n)
+    if rows is not None and model.spec.link_function.logarithmic:
+        information = float(rows.information.sum()) / (model.likelihood.dispersion or 1)
+    tests: dict[str, Row] = {}
+    if lines and rows is not None and information > 0 and model.likelihood.dispersion > 0:
+        tests = dict(_ScoreTests.of(fitted, rows, information).run(lines))
+    untested = {"departure": np.nan, "p_value": np.nan}
+    return {
+        "information": information,
+        "is_saturated": _is_saturated(fitted),
+        "lines": [{"column": name, **tests.get(name, untested)} for name in lines],
+    }
+
+
+def _is_saturated(fitted: Fitted) -> bool:
+    """Whether each distinct row of the model matrix has a mean of its own: no term can be added."""
+    x, rank = fitted.data.rows.x, fitted.model.fit.rank
+    mixed = x.take(evenly(x.rows, 10 * rank + 1_000)).times(np.sqrt(np.pi + np.arange(x.width)))
+    return len(np.unique(mixed)) <= rank
+
+
+def _lines(fitted: Fitted) -> dict[str, int]:
+    """By name, the place in the model matrix of each number that has a term of one column, and
+    enters in no other form. That column may be a function of it, such as its log."""
+    model, design, data = fitted.model, fitted.model.design, fitted.data
+    formula = design.formula
+    forms = Counter(name for node in formula.components for name in node.columns())
+    for leader, followers in Lineage(model.recipe).followers(formula.columns, data.frame).items():
+        forms.update([leader, *followers] if followers else [])
+    places = {}
+    for place, (term, parts) in enumerate(zip(design.term_of, design.parts, strict=True)):
+        if len(parts) != 1 or parts[0].is_level or parts[0].suffix:
+            continue
+        names = formula.terms[term][0].columns()
+        is_aliased = model.fit.aliased[model.fit.layout[0, place]]
+        if len(names) == 1 and forms[names[0]] == 1 and not is_aliased:
+            values = data.rows.x.column(place)
+            if len(np.unique(values[evenly(len(values), 5_000)])) > 2:
+                places[names[0]] = place
+    return places
+
+
+@dataclass(frozen=True)
+class _ScoreTests:
+    fitted: Fitted
+    rows: WorkingRows
+    survey: Survey
+    information: float
+
+    @classmethod
+    def of(cls, fitted: Fitted, rows: WorkingRows, information: float) -> "_ScoreTests":
+        """On a random part of a sample that is far larger than the tests need."""
+        survey, count = fitted.sample.survey, rows.x.rows
+        wanted = max(count * _AMPLE_INFORMATION / information, _FEWEST_ROWS, 50 * rows.x.width)
+        if wanted > count / 2:
+            return cls(fitted, rows, survey, information)
+        some = np.sort(np.random.default_rng(0).choice(count, int(wanted), replace=False))
+        part = WorkingRows(rows.x.take(some), rows.scores[some], rows.information[some])
+        share = part.information.sum() / rows.information.sum()
+        return cls(fitted, part, survey.take(some), information * share)
+
+    def run(self, lines: dict[str, int]) -> Iterator[tuple[str, Row]]:
+        x, _, weights = self.rows
+        basis = find_basis(x, weights > 0).matrix
+        root = basis.information(weights).inverse().root()[0]
+        names, size = list(lines), max(_BATCH_VALUES // (2 * x.rows), 1)
+        for batch in (names[at : at + size] for at in range(0, len(names), size)):
+            splines = [self._spline(x.column(lines[name])) for name in batch]
+            added = np.concatenate(splines)
+            # What the model's own columns cannot mimic
+            mimic = basis.cross(added * weights) @ root @ root.T
+            for block in basis.blocks():
+                added[:, block.rows] -= block.times(mimic)
+            ends = np.cumsum([len(each) for each in splines])[:-1]
+            for name, spline, rest in zip(batch, splines, np.split(added, ends), strict=True):
+                yield name, self._test(rest, float(((spline**2) @ weights).max()))
+
+    def _spline(self, values: Array) -> Array:
+        """The bends of a restricted cubic spline with four knots. They level off past the outer
+        hundredths of the values, so that no far-out row decides the test."""
+        some, counts = evenly(len(values), 5_000), self.survey.frequencies
+        at = np.array([0.01, 0.05, 0.35, 0.65, 0.95, 0.99])
+        low, *knots, high = quantiles(values[some], at, None if counts is None else counts[some])
+        if len(set(knots)) < 3:  # a heap of rows at one value
+            low, *knots, high = np.quantile(np.unique(values[some]), at)
+        if len(set(knots)) < 3:
+            return np.zeros((1, len(values)))
+        return np.array(restricted_cubics(np.clip(values, low, high), sorted(set(knots)))[1:])
+
+    def _test(self, added: Array, size: float) -> Row:
+        """Where the model's variance is in doubt, the weaker of its test and the design's."""
+        model, (_, scores, weights) = self.fitted.model, self.rows
+        squares, directions = np.linalg.eigh((added * weights) @ added.T)
+        new = squares > 1e-8 * size
+        if not (df := int(new.sum())):  # the other terms already bend in this way
+            return {"departure": 0.0, "p_value": 1.0}
+        added = (directions[:, new] / np.sqrt(squares[new])).T @ added
+        score = added @ scores
+        statistic = float(score @ score) / model.likelihood.dispersion
+        p_value = f_test("score", statistic, df, np.inf).p_value
+        if model.is_robust or model.overdispersed or model.fit.has_dispersion:
+            p_value = np.maximum(p_value, self._robust_p(added, score))
+        departure = np.sqrt(max(statistic - df, 0) / self.information)
+        return {"departure": float(departure), "p_value": float(p_value)}
+
+    def _robust_p(self, added: Array, score: Array) -> float:
+        """Hotelling's T² of the clusters' scores."""
+        x, df = Matrix.of(added.shape[1], list(added), intercept=False), len(score)
+        variance, free = self.survey.variance(x, self.rows.scores), self.survey.degrees_of_freedom
+        if free < df or np.linalg.matrix_rank(variance) < df:
+            return np.nan
+        statistic = float(score @ np.linalg.solve(variance, score)) * (free - df + 1) / free
+        return f_test("score", statistic, df, free - df + 1).p_value
