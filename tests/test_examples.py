@@ -4,7 +4,7 @@ import pytest
 from support import ROOT
 
 FINDINGS = {
-    "clinical": ["On the test data, “full” has an AUC of 0.858", "profile likelihood"],
+    "clinical": ["On the 332 test rows, “full” has an AUC of 0.858", "profile likelihood"],
     "survey": ["5,696 of the 8,591 rows", "31 clusters and 15 strata", "AIC does not apply"],
     "poisson": ["34 of the 40 rows", "rate ratio 1.47", "overdispersion"],
 }

@@ -19,7 +19,7 @@ from logitflow import catalogue
 from logitflow.presentation import vocabulary
 from logitflow.presentation.figures.classifier import roc
 from logitflow.presentation.figures.drawing import draw
-from logitflow.presentation.manuscript.regression_table import side_by_side
+from logitflow.presentation.manuscript.regression_table import regression_table
 from logitflow.presentation.report import fit_tables
 from logitflow.results.registry import Facts, drawings
 
@@ -127,9 +127,9 @@ def test_theta_stands_under_its_models_coefficients(default_study):
     assert "θ cuenta como un parámetro" in second
     assert "θ" not in " ".join(fit_tables.coefficients(results, "quadratic").notes)
     results.models["rate"]["family"] = "poisson"
-    (table,) = side_by_side(results)
+    table = regression_table(results)
     assert ["θ", "", "1,27", ""] in table.rows
-    assert {"rate: familia Poisson.", "rate: errores robustos."} <= set(table.notes)
+    assert "rate: familia Poisson, enlace logarítmico." in table.notes
 
 
 def test_coefficients_are_named_by_their_structure(study):
@@ -141,8 +141,8 @@ def test_coefficients_are_named_by_their_structure(study):
     """,
         DATA.assign(atop=DATA["z"]),
     ).run("tables")
-    (table,) = side_by_side(study.presented())
-    assert [row[0] for row in table.rows[: table.rule_before] if row[0]][2:10] == [
+    table = fit_tables.coefficients(study.presented(), "m")
+    assert [row[0].partition(", apart from")[0] for row in table.rows][2:10] == [
         *("Group: Mid", "Group: top", "Height"),  # the last two are both "atop"
         *("{Dose}, degree 1", "{Dose}, degree 2", "year, spline 1", "year, spline 2"),
         'Group == "top" | {Dose} > 0: No',

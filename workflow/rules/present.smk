@@ -3,7 +3,9 @@
 from logitflow.config.schema import file_stem
 from logitflow.results.registry import FIGURES
 
-MANUSCRIPT = caption("Table 1 and the regression table, for a manuscript.")
+MANUSCRIPT = caption(
+    "The sample, the models, their effects and their performance, for a manuscript."
+)
 PAGE = caption("The whole study on one page: findings, tables, figures, methods and provenance.")
 
 

@@ -7,4 +7,4 @@ from logitflow.pipeline.job import Job
 
 snakemake: Any
 with Job(snakemake) as job:
-    job.write(describe(job.sample(), job["formulas"], job.test_sample()))
+    job.write(describe(job.sample(), job["formulas"], job["publication"], job.test_sample()))

@@ -3,9 +3,12 @@
 from typing import Any
 
 from logitflow.pipeline.job import Job
-from logitflow.pipeline.stages import infer
+from logitflow.pipeline.stages import infer, univariable
 
 snakemake: Any
 with Job(snakemake) as job:
     models, replicates = job.models(), job.arrays("replicates")
-    job.write(infer(models, job["order"], replicates, job["grid"]))
+    bundle = infer(models, job["order"], replicates, job["grid"])
+    if job["univariable"]:
+        bundle |= univariable(models, **job["univariable"])
+    job.write(bundle)

@@ -58,13 +58,22 @@ def favoured(analysis: Analysis) -> Verdict:
     models = rivals(analysis)
     if len(models) == 1:
         return Verdict(models[0])
-    rows = [analysis.row("comparison", model=model) for model in models]
-    best = min(rows, key=itemgetter("aic"))
-    # AIC takes the likelihood at its word, which clustering or overdispersion forbids.
-    is_dependent = analysis.is_survey or analysis.models[best["model"]]["overdispersed"]
-    if is_dependent or not isfinite(best["aic"]):
+    if not _has_likelihood(analysis):
         return _by_tests(analysis, models)
-    return _by_aic(rows)
+    return _by_aic([analysis.row("comparison", model=model) for model in models])
+
+
+def aic_applies(analysis: Analysis) -> bool:
+    """Whether tables and figures may show it."""
+    return analysis.predicts and _has_likelihood(analysis)
+
+
+def _has_likelihood(analysis: Analysis) -> bool:
+    """AIC takes the likelihood at its word, which clustering or overdispersion forbids."""
+    rows = (analysis.row("comparison", model=model) for model in rivals(analysis))
+    best = min(rows, key=itemgetter("aic"))
+    is_dependent = analysis.is_survey or analysis.models[best["model"]]["overdispersed"]
+    return not is_dependent and isfinite(best["aic"])
 
 
 def _by_aic(rows: Table) -> ByAic:

@@ -336,7 +336,7 @@ class Publication(Section):
     hide: Values = []
     """Columns whose terms the regression table leaves out, with a note."""
     digits: int = Field(default=2, ge=0, le=8)
-    """Decimals in the manuscript's tables."""
+    """Decimals of the manuscript's ratios, estimates and effects."""
     table_one_by: str | None = None
     """The column that splits Table 1; by default, the outcome."""
 

@@ -1,6 +1,6 @@
 """Who was analysed: the flow of rows, and each variable overall and by outcome."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from logitflow import limits
 from logitflow.columns.column import Categories, Column, as_categories, conform
+from logitflow.data.publication import check_names, table_one_groups
 from logitflow.data.sample import Sample
 from logitflow.data.screening import screen
 from logitflow.numerics.arrays import Array, quantiles
@@ -45,14 +46,20 @@ def _removed(steps: list[dict]) -> dict[tuple[str, str], int]:
     }
 
 
-def describe(sample: Sample, formulas: list[str], test: Sample | None = None) -> dict[str, Any]:
+def describe(
+    sample: Sample, formulas: list[str], publication: dict[str, Any], test: Sample | None = None
+) -> dict[str, Any]:
     parsed = [parse_formula(text, sample.account.others) for text in formulas]
     predictors = [name for formula in parsed for name in formula.columns]
     factors = {name for formula in parsed for node in formula.components for name in factored(node)}
-    survey = sample.survey
+    check_names(sample, predictors, factors, publication["per"], publication["hide"])
+    survey, by = sample.survey, publication["table_one_by"]
+    split = table_one_groups(sample, by)
+    groups = {f"{by}={level}": rows for level, rows in split.items()}
     return {
         "sample": flow(sample, test),
-        "descriptives": descriptives(sample, predictors, factors, test),
+        "descriptives": descriptives(sample, predictors, factors, groups, test),
+        "table_one_levels": dict(zip(groups, split, strict=True)),
         "account": vars(sample.account),
         "survey": {"clusters": survey.analysed_clusters, "strata": survey.analysed_strata},
         **screen(sample, parsed, test),
@@ -63,6 +70,7 @@ def descriptives(
     sample: Sample,
     predictors: Collection[str],
     factors: Collection[str],
+    further_groups: Mapping[str, Array],
     test: Sample | None = None,
 ) -> Table:
     """`n` counts observations; sampling weights weigh everything else."""
@@ -70,6 +78,7 @@ def descriptives(
     if sample.outcome.has_two_classes:
         y = sample.expanded.y
         groups |= {"other": np.flatnonzero(y == 0), "event": np.flatnonzero(y == 1)}
+    groups |= further_groups
     table: Table = []
     for name in dict.fromkeys([sample.roles.outcome, *predictors]):
         column = _expanded_column(sample, name)

@@ -97,7 +97,7 @@ class Lineage:
         leaders = self._eldest(columns)
         for name in list(leaders):
             for ancestor in self.ancestors(name):
-                kin = {each for each in leaders if self._is_function_of(each, ancestor)}
+                kin = {each for each in leaders if self.is_function_of(each, ancestor)}
                 curved = kin & self.smooth(ancestor, self.steps)
                 if name in kin and len(kin) > 1 and curved and _is_numeric(frame.get(ancestor)):
                     leaders.insert(leaders.index(name), ancestor)
@@ -138,10 +138,10 @@ class Lineage:
     def _eldest(self, names: list[str]) -> list[str]:
         return [name for name in names if not any(each in names for each in self.ancestors(name))]
 
-    def _is_function_of(self, name: str, ancestor: str) -> bool:
+    def is_function_of(self, name: str, ancestor: str) -> bool:
         parents = read_by_row(self.steps[name]) if name in self.steps else []
         return bool(parents) and all(
-            each == ancestor or self._is_function_of(each, ancestor) for each in parents
+            each == ancestor or self.is_function_of(each, ancestor) for each in parents
         )
 
     def _undeclared(self, name: str, column: Column) -> Column:

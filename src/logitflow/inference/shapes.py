@@ -67,6 +67,10 @@ def shapes(fitted: Fitted, variables: list[Variable]) -> list[Shape]:
     return found
 
 
+def variable_tests(fitted: Fitted, variables: list[Variable]) -> Table:
+    return [row for shape in shapes(fitted, variables) for row in shape.rows()]
+
+
 def _test(fitted: Fitted, contrasts: Array) -> Test:
     return f_test(
         "wald", wald(fitted.model, 1.0 * contrasts), len(contrasts), fitted.model.trusted.df

@@ -1,6 +1,14 @@
 """What the checks, the figures and the report need to know of a model's form."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from logitflow.errors import Refusal
 from logitflow.formula.structure import structure
+from logitflow.inference.univariable import variables_behind
+from logitflow.inference.variables import grid, variables
 from logitflow.models.model import Fitted
 from logitflow.numerics.arrays import spanning
 from logitflow.results.tables import Row
@@ -19,6 +27,7 @@ def outline(fitted: Fitted) -> Row:
         "is_fixed": model.is_fixed,
         "is_quasi": model.training.is_quasi,
         "has_profile": model.profile is not None,
+        "is_robust": model.is_robust,
         "overdispersed": model.overdispersed is not None,
         "dependent": model.is_dependent,
         "df": model.trusted.df,
@@ -27,6 +36,7 @@ def outline(fitted: Fitted) -> Row:
         "events_per_parameter": min(sizes) / slopes if sizes and slopes else None,
         "offsets": [str(node.children[0]) for node in design.formula.offsets],
         "levels": {str(node): design.levels(node) for node in design.formula.components},
+        "variables": {str(node): each for node, each in variables_behind(fitted.data).items()},
         **structure(design),
     }
 
@@ -38,3 +48,19 @@ def link_curves(models: list[Fitted]) -> dict[str, Row]:
             eta = spanning(found[0], 200)
             curves[fitted.model.spec.link_function.name] = {"eta": eta, "mean": found[1](eta)}
     return curves
+
+
+def predictor_line(models: Mapping[str, Fitted]) -> Row | None:
+    """The linear predictor along its variable, in the first model that has just one number."""
+    for name, fitted in models.items():
+        model, formula = fitted.model, fitted.model.design.formula
+        if len(formula.columns) != 1 or formula.offsets or model.fit.separated.any():
+            continue
+        (variable,) = variables(fitted.data)
+        if variable.values is None and fitted.in_sample.link_curve():
+            values = grid(np.asarray(fitted.data.frame[variable.name]))
+            with suppress(Refusal), np.errstate(all="ignore"):  # a term may have gaps in its domain
+                means = model.means_at({variable.name: values}, len(values), model.level)
+                line = {key: model.spec.link_function(each) for key, (each,) in means.items()}
+                return {"model": name, "variable": variable.name, "values": values, **line}
+    return None

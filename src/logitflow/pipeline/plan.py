@@ -112,6 +112,7 @@ class Plan:
             has_doses=any(each.is_dose for each in study.effects),
             has_test_rows=bool(study.validation.test_key),
             has_subgroups=bool(study.validation.by or study.validation.fold_column),
+            has_univariable=study.publication.univariable,
             has_grid=bool(study.likelihood_grid),
             has_rows_to_score=bool(study.predict),
             has_variance_parameters=any(

@@ -74,7 +74,8 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
                 "carried": validation.by,
             }
         case "describe":
-            return {"formulas": list(study.formulas.values())}
+            named = study.publication.model_dump(include={"per", "hide", "table_one_by"})
+            return {"formulas": list(study.formulas.values()), "publication": named}
         case "fit":
             spec = study.models[model or ""].model_dump() | {"family": study.families[model or ""]}
             return {
@@ -91,6 +92,11 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
             return common | {
                 "order": list(study.models),
                 "grid": grid,
+                "univariable": study.publication.univariable
+                and {
+                    "intervals": inference.intervals,
+                    "with_effects": study.publication.show == "marginal_effect",
+                },
             }
         case "evaluate":
             return pictured | {"rules": rules, "folds": folds, "by": validation.by}
@@ -138,6 +144,7 @@ def keys_naming(study: Study, column: str) -> list[str]:
         f"design.{key}": getattr(study.design, key) for key in ("weights", "cluster", "strata")
     }
     keys["validation.fold_column"] = study.validation.fold_column
+    keys["publication.table_one_by"] = study.publication.table_one_by
     models = [
         f"model '{name}'"
         for name, text in study.formulas.items()

@@ -17,10 +17,12 @@ from logitflow.inference.curvature import shape
 from logitflow.inference.effect_changes import Effect, effect_changes
 from logitflow.inference.goodness import goodness_of_fit
 from logitflow.inference.hypotheses import nested_tests, term_tests
+from logitflow.inference.shapes import variable_tests
+from logitflow.inference.univariable import univariable_fits
 from logitflow.inference.variables import MOST_LEVELS, variables
 from logitflow.models.glm.surface import likelihood_grid
 from logitflow.models.model import Fitted, one_by_one
-from logitflow.pipeline.outline import link_curves, outline
+from logitflow.pipeline.outline import link_curves, outline, predictor_line
 from logitflow.results.rows import Columns, Parked, stacked
 from logitflow.results.tables import labelled
 from logitflow.validation.crossvalidation import out_of_fold
@@ -52,6 +54,7 @@ def infer(
     bundle["nested_tests"] = nested_tests(models)
     bundle["models"] = {name: outline(fitted) for name, fitted in models.items()}
     bundle["links"] = link_curves(list(models.values()))
+    bundle["predictor_line"] = predictor_line(models)
     if grid:
         name = grid["model"]
         with within(f"likelihood_grid, model '{name}'"):
@@ -62,6 +65,26 @@ def infer(
     for row in bundle["comparison"]:
         row["events_per_parameter"] = (
             bundle["models"].get(row["model"], {}).get("events_per_parameter")
+        )
+    return bundle
+
+
+def univariable(models: Models, intervals: str, with_effects: bool) -> Bundle:
+    """Each variable alone: a table, and all that the manuscript needs of each fit."""
+    bundle: Bundle = defaultdict(list)
+    for variable, fitted in univariable_fits(models.values(), intervals):
+        spec, found = fitted.model.spec, variables(fitted.data)
+        rows = coefficients(fitted.model)
+        manner = {key: getattr(spec, key) for key in ("formula", "family", "link", "method")}
+        bundle["univariable"] += labelled(rows, variable=variable, **manner)
+        wanted = [each for each in found if with_effects and not each.exposure]
+        bundle["univariable_fits"].append(
+            {
+                "outline": outline(fitted),
+                "coefficients": rows,
+                "tests": variable_tests(fitted, found),
+                "effects": effects.marginal_effects(fitted, wanted, fitted.model.level),
+            }
         )
     return bundle
 
@@ -96,6 +119,8 @@ def explain(
                 comparable += answers.effects
                 for table, lines in answers.tables.items():
                     bundle[table] += lines
+            else:  # the regression table gives a curve its test, whatever the aim
+                bundle["variable_tests"] += labelled(variable_tests(fitted, found), model=name)
         bundle["variance_inflation"] += labelled(
             diagnostics.variance_inflation(fitted.model), model=name
         )

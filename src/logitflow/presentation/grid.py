@@ -12,6 +12,7 @@ class Grid:
     words: int = 1  # the leading columns, which hold words; the rest hold numbers
     rule_before: int | None = None  # a row that starts a second part
     indented: frozenset[int] = frozenset()
+    measures: list[str] = field(default_factory=list)  # a second line for each heading
 
     def grouped(self) -> "Grid":
         """With the first column blank where it repeats the row above."""

@@ -52,6 +52,10 @@ class Language:
         """Without trailing zeros."""
         return self.fixed(value) if isinf(value) else self.localise(f"{value:.3g}")
 
+    def exact(self, value: float) -> str:
+        """A knot or a unit, to all the digits that matter."""
+        return self.localise(f"{value:z,.7g}" if abs(value) < 1e7 else f"{value:,.0f}")
+
     def alike(self, *values: float) -> list[str]:
         """All to the decimals that give the first two significant digits, and at least one."""
         size = floor(log10(abs(values[0]) or 1))

@@ -51,9 +51,18 @@ class Results(Analysis):
         return len({model[key] for model in self.models.values()}) > 1
 
     def ratio_name(self, model: str) -> str | None:
-        ratios = self.family_words(model).ratios | self.outcome_words.ratios
-        name = ratios.get(self.models[model]["link"])
+        return self.ratio_of(self.models[model])
+
+    def ratio_of(self, outline: Row) -> str | None:
+        ratios = vocabulary.FAMILIES[outline["family"]].ratios | self.outcome_words.ratios
+        name = ratios.get(outline["link"])
         return name and self.language(name)
+
+    @cached_property
+    def spreads(self) -> dict[str, float]:
+        """The SD of each column of numbers."""
+        rows = self.rows("descriptives", group="overall")
+        return {row["variable"]: row["sd"] for row in rows if "sd" in row}
 
     def label(self, column: str) -> str:
         return self._labels.get(column, column)

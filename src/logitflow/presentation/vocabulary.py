@@ -67,6 +67,7 @@ class FamilyWords:
 class LinkWords:
     name: str
     of_mean: str  # the left side of a model's equation
+    inverse: str | None  # the mean in terms of η, as HTML
     scale: str = N_("Linear predictor")
 
 
@@ -97,12 +98,12 @@ FAMILIES = {
     "gamma": FamilyWords(N_("gamma"), {"log": N_("Ratio of means")}),
 }
 LINKS = {
-    "logit": LinkWords(N_("logit"), "logit({})", N_("Log-odds")),
-    "probit": LinkWords(N_("probit"), "probit({})"),
-    "cloglog": LinkWords(N_("complementary log-log"), "cloglog({})"),
-    "log": LinkWords(N_("log"), "log({})"),
-    "identity": LinkWords(N_("identity"), "{}"),
-    "inverse": LinkWords(N_("inverse"), "1/{}"),
+    "logit": LinkWords(N_("logit"), "logit({})", "1/(1 + e<sup>−η</sup>)", N_("Log-odds")),
+    "probit": LinkWords(N_("probit"), "probit({})", "Φ(η)"),
+    "cloglog": LinkWords(N_("complementary log-log"), "cloglog({})", "1 − exp(−e<sup>η</sup>)"),
+    "log": LinkWords(N_("log"), "log({})", "e<sup>η</sup>"),
+    "identity": LinkWords(N_("identity"), "{}", None),
+    "inverse": LinkWords(N_("inverse"), "1/{}", "1/η"),
 }
 _PROBABILITY = OutcomeWords(
     "p",

@@ -10,6 +10,12 @@ from logitflow.results.registry import require_registered
 from logitflow.results.tables import Row, Table, where
 
 
+def with_parts(outline: Row, coefficients: Table) -> Table:
+    """Each with the `parts` of its name. Namesakes take theirs in turn."""
+    parts = {name: cycle(each) for name, each in outline["parts_by_name"].items()}
+    return [row | {"parts": next(parts[row["term"]])} for row in coefficients]
+
+
 class Analysis:
     def __init__(self, bundle: dict[str, Any], study: dict[str, Any]) -> None:
         self.bundle, self.study = bundle, study
@@ -53,10 +59,7 @@ class Analysis:
         return [name for name, model in self.models.items() if model["terms"]]
 
     def coefficients(self, model: str) -> Table:
-        """Each with the `parts` of its name. Namesakes take theirs in turn."""
-        parts = {name: cycle(each) for name, each in self.models[model]["parts_by_name"].items()}
-        rows = self.rows("coefficients", model=model)
-        return [row | {"parts": next(parts[row["term"]])} for row in rows]
+        return with_parts(self.models[model], self.rows("coefficients", model=model))
 
     @cached_property
     def expressions(self) -> dict[str, Row]:

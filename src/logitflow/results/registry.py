@@ -24,6 +24,7 @@ class Facts:
     has_test_rows: bool = False
     has_subgroups: bool = False
     has_grid: bool = False
+    has_univariable: bool = False
     has_rows_to_score: bool = False
     has_variance_parameters: bool = False
     without_terms: tuple[str, ...] = ()  # such as a score given as an offset
@@ -130,6 +131,12 @@ TABLES = {
         f"model term estimate std_error statistic p_value {_LIMITS} "
         "exp_estimate exp_conf_low exp_conf_high status",
     ),
+    "univariable": TableEntry(
+        "infer",
+        f"variable formula family link method term {_ESTIMATE} exp_estimate exp_conf_low "
+        "exp_conf_high status",
+        lambda facts: facts.has_univariable,
+    ),
     "variance_parameters": TableEntry(
         "infer",
         f"model parameter group term estimate {_LIMITS}",
@@ -192,9 +199,7 @@ TABLES = {
         f"smaller larger variable contrast reference group class {_ESTIMATE} question",
         _has_answers,
     ),
-    "variable_tests": TableEntry(
-        "explain", f"model variable hypothesis with {_TEST}", _has_answers
-    ),
+    "variable_tests": TableEntry("explain", f"model variable hypothesis with {_TEST}"),
     "dose_response": TableEntry(
         "explain",
         f"model variable value reference group class measure estimate {_LIMITS}",
@@ -207,8 +212,16 @@ TABLES = {
 # The jobs that leave a bundle for the checks, the figures and the report, with what it holds
 # beside their tables.
 BUNDLES = {
-    "describe": ("account", "survey", "suspect_codes", "test_lost", "test_shift", "test_overlap"),
-    "infer": ("models", "shapes", "links", "surface"),
+    "describe": (
+        "account",
+        "survey",
+        "table_one_levels",
+        "suspect_codes",
+        "test_lost",
+        "test_shift",
+        "test_overlap",
+    ),
+    "infer": ("models", "shapes", "links", "predictor_line", "surface", "univariable_fits"),
     "evaluate": (
         "test",
         "repeats",
@@ -237,7 +250,7 @@ class FigureEntry:
 FIGURES = {
     "link": FigureEntry(
         "estimation:link",
-        "The inverse link, which carries the linear predictor to the outcome's scale.",
+        "The inverse link, and the linear predictor of a model with one variable.",
         overall=_has_both_aims,
     ),
     "comparison": FigureEntry(

@@ -6,21 +6,25 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
+from logitflow.checks.favoured import aic_applies
 from logitflow.presentation import vocabulary
 from logitflow.presentation.figures import style
 from logitflow.presentation.figures.style import BLUE, GREY, GUIDE, INK, RED, WIDTH, wrap
 from logitflow.presentation.results import Results
+from logitflow.results.tables import Row
 
 
 def link(results: Results) -> Figure:
     _, curves = results.language, results.bundle["links"]
-    figure = style.canvas(4.6, 3.1)
-    axes = figure.subplots()
-    entries = []
+    predictor = results.bundle["predictor_line"]
+    figure = style.canvas(WIDTH if predictor else 4.6, 3.1)
+    *left, axes = figure.subplots(1, 2 if predictor else 1, squeeze=False).flat
+    entries = [_predictor_line(results, each, predictor) for each in left]
     for index, (name, curve) in enumerate(curves.items()):
         (line,) = axes.plot(curve["eta"], curve["mean"], **style.series(index))
         entries.append((line, _("{link} link", link=_(vocabulary.LINKS[name].name))))
@@ -32,6 +36,20 @@ def link(results: Results) -> Figure:
     axes.set_ylabel(_(results.outcome_words.mean))
     style.legend(figure, entries)
     return figure
+
+
+def _predictor_line(results: Results, axes: Axes, line: Row) -> tuple[Any, str]:
+    _, values = results.language, line["values"]
+    band = axes.fill_between(
+        values, line["conf_low"], line["conf_high"], color=INK, alpha=0.12, linewidth=0
+    )
+    (drawn,) = axes.plot(values, line["estimate"], color=INK)
+    axes.set_xlabel(wrap(results.label(line["variable"]), 40))
+    axes.set_ylabel(_(results.link_words(line["model"]).scale))
+    style.few_ticks(axes, 5)
+    return (band, drawn), _(
+        "{model}, with {interval}", model=line["model"], interval=results.interval
+    )
 
 
 def likelihood_surface(results: Results) -> Figure:
@@ -84,6 +102,7 @@ def comparison(results: Results) -> Figure:
     _, rows = results.language, results.rows("comparison")
     names = [wrap(row["model"], 20) for row in rows]
     criteria = [row for row in rows if row["model"] in results.models and isfinite(row["aic"])]
+    criteria = criteria if aic_applies(results) else []
     figure = style.canvas(WIDTH, 0.9 + len(rows) * (0.16 + 0.14 * style.lines_in(names)))
     left, *right = figure.subplots(1, 2 if criteria else 1, squeeze=False, sharey=True).flat
     deviances = [row["deviance"] for row in rows]

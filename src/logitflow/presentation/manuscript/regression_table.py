@@ -1,182 +1,184 @@
 """The regression table that a paper prints: the models side by side."""
 
-from math import exp, inf
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from math import isnan
 
-from logitflow.checks import choices
+from logitflow.checks.favoured import aic_applies
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
+from logitflow.presentation.manuscript.cells import Cells
+from logitflow.presentation.manuscript.model_columns import Block, Entry, Shown
 from logitflow.presentation.results import Results
-from logitflow.results.tables import Row, Table, where
-
-MOST_COEFFICIENTS = 200
-_MODELS_ACROSS = 3
+from logitflow.presentation.terms import MOST_COEFFICIENTS
 
 
-def ratio_and_limits(results: Results, row: Row, as_ratio: bool) -> tuple[str, str]:
-    """A coefficient's ratio and its interval; or, where there is no ratio, its own interval."""
-    _, values = results.language, [row[key] for key in ("estimate", "conf_low", "conf_high")]
-    if not as_ratio:
-        return "", _.span(*map(_.number, values[1:]))
-    ratio, *ends = _.ratios(*(inf if value > 700 else exp(value) for value in values))
-    return ratio, _.span(*ends)
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    model: str | None  # None for each variable alone
+    fits: list[Shown]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        every = (entry for fit in self.fits for entry in fit.entries())
+        return list(islice(every, MOST_COEFFICIENTS + 1))
 
 
-def side_by_side(results: Results) -> list[Grid]:
-    """A few models to a table, so that each fits a page's width."""
-    names = list(results.models)
-    tables = -(-len(names) // _MODELS_ACROSS)
-    size = -(-len(names) // tables)
-    return [_models(results, names[at : at + size], at > 0) for at in range(0, len(names), size)]
-
-
-def _models(results: Results, models: list[str], continued: bool) -> Grid:
-    _ = results.language
-    lines: dict[tuple, dict[str, Row]] = {}
-    labels: dict[tuple, str] = {}
-    for model in models:
-        coefficients = choices.coefficients(results, model)
-        for row in coefficients[:MOST_COEFFICIENTS]:
-            parts = row["parts"]
-            if reference := _reference(results.models[model], coefficients, parts):
-                key = ("reference", *_key([reference]))
-                lines.setdefault(key, {})[model] = {}
-                labels[key] = results.coefficient([reference])
-            lines.setdefault(_key(parts), {})[model] = row
-            labels[_key(parts)] = results.coefficient(parts)
-    rows = []
-    for key, by_model in lines.items():
-        pairs = [
-            _cell(results, model, by_model[model]) if model in by_model else ("", "")
-            for model in models
-        ]
-        rows.append([labels[key], *(first for first, __ in pairs)])
-        if any(second for __, second in pairs):
-            rows.append(["", *(second for __, second in pairs)])
+def regression_table(results: Results) -> Grid:
+    _, columns = results.language, list(_columns(results, results.study["publication"]["show"]))
     caption = _("Models of {outcome}", outcome=results.outcome_label)
-    if continued:
-        caption += _(" (continued)")
+    return _side_by_side(results, caption, columns, list(_statistics(results, columns)))
+
+
+def marginal_effects_table(results: Results) -> Grid:
+    """Empty where there are none, or the regression table holds them already."""
+    _, columns = results.language, []
+    if results.explains and results.study["publication"]["show"] != "marginal_effect":
+        columns = [
+            _Column(name, name, [Shown.model(results, "marginal_effect", name)])
+            for name in results.predicting
+        ]
+    return _side_by_side(results, _("Average marginal effects"), columns, [])
+
+
+def _side_by_side(
+    results: Results, caption: str, columns: list[_Column], statistics: list[list[str]]
+) -> Grid:
+    _ = results.language
+    rows, indented = _terms(columns)
+    measures = [column.fits[0].measure for column in columns]
+    notes = []
+    if set(measures) == {_("Odds ratio")}:
+        measures, notes = [_("OR")] * len(columns), [_("OR: odds ratio.")]
     return Grid(
         caption,
-        ["", *models],
-        rows + _statistics(results, models),
-        _notes(results, models),
-        rule_before=len(rows),
+        ["", *(column.name for column in columns)],
+        [*rows, *statistics],
+        [*notes, *_reading_notes(results, columns), *_model_notes(results)],
+        rule_before=len(rows) or None,
+        indented=frozenset(indented),
+        measures=["", *map(Cells(results).heading, measures)],
     )
 
 
-def _key(parts: list[Row]) -> tuple:
-    """The same for a coefficient in every model that has it."""
-    return tuple((part["component"], part["suffix"]) for part in parts)
+def _columns(results: Results, show: str) -> Iterator[_Column]:
+    """The variables alone come before the first model that was fitted as they were."""
+
+    def manner(outline: dict) -> tuple:
+        return outline["family"], outline["link"], outline["method"], *outline["offsets"]
+
+    alone: dict[tuple, list[Shown]] = {}
+    for fit in results.rows("univariable_fits"):
+        alone.setdefault(manner(fit["outline"]), []).append(Shown.alone(results, show, fit))
+    for name, outline in results.models.items():
+        if fits := alone.pop(manner(outline), None):
+            yield _Column(results.language("Unadjusted"), None, fits)
+        yield _Column(name, name, [Shown.model(results, show, name)])
 
 
-def _reference(outline: Row, coefficients: Table, parts: list[Row]) -> Row | None:
-    """The level that a factor's main effect leaves out, if this is its first coefficient."""
-    if len(parts) == 1 and parts[0]["is_level"]:
-        levels = outline["levels"][parts[0]["component"]]
-        base = parts[0] | {"suffix": levels[0]}
-        if parts[0]["suffix"] == levels[1] and not where(coefficients, parts=[base]):
-            return base
-    return None
+def _terms(columns: list[_Column]) -> tuple[list[list[str]], set[int]]:
+    """The rows, and the places of those that stand under a heading."""
+    blocks: dict[Block, dict[str, list[str]]] = {}
+    for at, column in enumerate(columns):
+        for block, level, cell, _ in column.entries[:MOST_COEFFICIENTS]:
+            lines = blocks.setdefault(block, {"": [""] * len(columns)})
+            lines.setdefault(level, [""] * len(columns))[at] = cell
+    order = {each: at for at, each in enumerate(dict.fromkeys(b.variables for b in blocks))}
+    rows, indented = list[list[str]](), set()
+    for block in sorted(blocks, key=lambda b: (len(b.variables), order[b.variables])):
+        for level, cells in blocks[block].items():
+            if level:
+                indented.add(len(rows))
+            rows.append([level or block.heading, *cells])
+    return rows, indented
 
 
-def _cell(results: Results, model: str, row: Row) -> tuple[str, str]:
+def _statistics(results: Results, columns: list[_Column]) -> Iterator[list[str]]:
     _ = results.language
-    if not row:
-        return _("reference"), ""
-    if row["status"] != "ok":
-        return (
-            (_("aliased"), "")
-            if row["status"] == "aliased"
-            else (_.number(row["estimate"]), _("separated"))
-        )
-    stars = "*" * sum(row["p_value"] < limit for limit in (0.05, 0.01, 0.001))
-    first = f"{_.number(row['estimate'])}{stars} ({_.number(row['std_error'])})"
-    ratio, limits = ratio_and_limits(results, row, bool(results.ratio_name(model)))
-    return first, f"{ratio} [{limits}]".strip()
-
-
-def _statistics(results: Results, models: list[str]) -> list[list[str]]:
-    _, rows = results.language, [results.row("comparison", model=model) for model in models]
-    lines = [
-        (_("Observations"), "n", 0),
-        (_("Parameters"), "parameters", 0),
-        (_("Deviance"), "deviance", 2),
-    ]
-    if not results.sampled:
+    fits = [results.row("comparison", model=each.model) if each.model else {} for each in columns]
+    yield [_("Observations"), *[_.count(fits[-1]["n"])] * len(columns)]
+    lines = [(_("Parameters"), "parameters", 0)]
+    if aic_applies(results):
         lines += [(_("Log-likelihood"), "log_lik", 2), ("AIC", "aic", 2), ("BIC", "bic", 2)]
-    lines.append((results.explained, "r2_mcfadden", 3))
-    table = [
-        [name, *(_.fixed(row[key], decimals) for row in rows)] for name, key, decimals in lines
-    ]
+    if results.predicts and not all(isnan(fit["deviance"]) for fit in fits if fit):
+        lines.append((results.explained, "r2_mcfadden", 3))
+    for name, key, decimals in lines:
+        yield [name, *(_.fixed(fit.get(key), decimals) if fit else "" for fit in fits)]
     for parameter, symbol in vocabulary.VARIANCE_PARAMETERS.items():
         found = [
-            results.row("variance_parameters", model=model, parameter=parameter) for model in models
+            results.row("variance_parameters", model=each.model, parameter=parameter)
+            for each in columns
         ]
         if any(found):
-            table.append([symbol, *(_.number(row["estimate"]) if row else "" for row in found)])
-    for sample in results.samples if results.two_classes else ():
-        name = f"AUC, {_(vocabulary.SAMPLES[sample]).lower()}"
-        table.append([name, *(_.fixed(results.metric(model, sample, "auc")) for model in models)])
-    return table
+            yield [symbol, *(_.number(row["estimate"]) if row else "" for row in found)]
 
 
-def _notes(results: Results, models: list[str]) -> list[str]:
-    _, by_ratio = results.language, dict[str | None, list[str]]()
-    for model in models:
-        by_ratio.setdefault(results.ratio_name(model), []).append(model)
-    second = [
-        (f"{ratio.lower()} " if ratio else "")
-        + f"[{results.interval}]"
-        + (f" ({_.join(names)})" if len(by_ratio) > 1 else "")
-        for ratio, names in by_ratio.items()
-    ]
-    notes = [
-        _("First line: coefficient (standard error). Second line: {what}.", what="; ".join(second))
-    ]
-    notes.append(
-        "; ".join(
-            f"{'*' * count} p < {_.short(limit)}"
-            for count, limit in enumerate((0.05, 0.01, 0.001), 1)
-        )
-        + "."
-    )
+def _reading_notes(results: Results, columns: list[_Column]) -> Iterator[str]:
+    _, asked = results.language, results.study["publication"]
+    fits = [column.fits[0] for column in columns]
+    yield from Cells(results).notes(any(fit.is_ratio for fit in fits))
+    if any(fit.is_risk_difference for fit in fits):
+        yield _("Risk differences are in percentage points.")
+    if any(fit.show == "marginal_effect" for fit in fits) and results.outcome_words.effect_note:
+        yield _(results.outcome_words.effect_note)
     if results.two_classes and not results.outcome["trials"]:
-        notes.append(_("The event is {event}.", event=_.quote(results.classes["event"])))
-    if results.jackknifed:
-        notes.append(_("Errors are by the jackknife over clusters."))
-    elif results.is_robust:
-        notes.append(_("Errors are design-based (sandwich)."))
-    for model in models:
-        outline = results.models[model]
-        if outline["overdispersed"]:
-            notes.append(_("{model}: robust errors, because of overdispersion.", model=model))
-        if outline["method"] == "firth":
-            notes.append(_("{model}: Firth's method.", model=model))
-        if results.has_working_family(model) and not results.is_robust:
-            notes.append(_("{model}: robust errors.", model=model))
-        if results.models_differ_in("family"):
-            family = _(results.family_words(model).name)
-            notes.append(_("{model}: {family} family.", model=model, family=family))
-        if results.models_differ_in("link"):
-            link = _("{link} link", link=_(results.link_words(model).name))
-            notes.append(f"{model}: {link}.")
-        if len(results.rows("coefficients", model=model)) > MOST_COEFFICIENTS:
-            notes.append(
-                _(
-                    "{model}: the first {count} coefficients; coefficients.csv has all.",
-                    model=model,
-                    count=MOST_COEFFICIENTS,
-                )
+        yield _("The event is {event}.", event=_.quote(results.classes["event"]))
+    if any(column.model is None for column in columns):
+        yield _("Unadjusted: each variable alone, on the same rows.")
+    yield from dict.fromkeys(
+        n for column in columns for entry in column.entries for n in entry.notes
+    )
+    for column in columns:
+        if len(column.entries) > MOST_COEFFICIENTS:
+            yield _(
+                "{model}: the first {count} rows; the CSV tables have all.",
+                model=column.name,
+                count=MOST_COEFFICIENTS,
             )
-    for offset in dict.fromkeys(
-        each for model in models for each in results.models[model]["offsets"]
-    ):
-        having = [model for model in models if offset in results.models[model]["offsets"]]
-        notes.append(
-            _(
-                "Offset: {offset} ({models}).",
-                offset=results.expression(offset),
-                models=_.join(having),
-            )
+    for name in asked["hide"]:
+        having = [
+            column.name
+            for column, fit in zip(columns, fits, strict=True)
+            if column.model and any(name in fit.terms.columns(term) for term in fit.terms.all)
+        ]
+        yield _(
+            "Also adjusted for {variable}, which is not shown: {models}.",
+            variable=results.label(name),
+            models=_.join(having, len(having)),
         )
-    return notes
+
+
+def _model_notes(results: Results) -> Iterator[str]:
+    _ = results.language
+    if results.sampled:
+        yield _("Estimates are weighted.")
+    if results.jackknifed:
+        yield _("Errors are by the jackknife over clusters.")
+    elif results.is_survey:
+        yield _("Errors are design-based (sandwich).")
+    elif results.is_robust:
+        yield _("Standard errors are robust (sandwich).")
+    offsets: dict[str, list[str]] = {}
+    for model, outline in results.models.items():
+        features = []
+        if results.models_differ_in("family"):
+            features.append(_("{family} family", family=_(results.family_words(model).name)))
+        if results.models_differ_in("link") or not results.ratio_name(model):
+            features.append(_("{link} link", link=_(results.link_words(model).name)))
+        if outline["method"] == "firth":
+            features.append(_("Firth's method"))
+        if outline["overdispersed"]:
+            features.append(_("robust errors, because of overdispersion"))
+        elif outline["is_robust"] and not results.is_robust:
+            features.append(_("robust errors"))
+        if features:
+            yield f"{model}: {', '.join(features)}."
+        for offset in outline["offsets"]:
+            offsets.setdefault(offset, []).append(model)
+    for offset, models in offsets.items():
+        yield _(
+            "Offset: {offset} ({models}).", offset=results.expression(offset), models=_.join(models)
+        )

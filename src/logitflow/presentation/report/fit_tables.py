@@ -1,65 +1,61 @@
-"""The report's tables of the fit: the rows, the coefficients, the comparison and the tests."""
+"""The report's tables of the fit: the coefficients, the comparison and the tests."""
 
-from math import isnan
+from itertools import groupby
+from math import isfinite, isnan, nan
 
 from logitflow.checks import choices
+from logitflow.checks.favoured import aic_applies
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
-from logitflow.presentation.manuscript.regression_table import MOST_COEFFICIENTS, ratio_and_limits
+from logitflow.presentation.manuscript.cells import exponential
 from logitflow.presentation.results import Results
+from logitflow.presentation.terms import MOST_COEFFICIENTS, Terms, term_of
 from logitflow.results.tables import Row
-
-_LONGEST_EQUATION = 25
-
-
-def equation(results: Results, model: str) -> str:
-    _, outline = results.language, results.models[model]
-    left = results.link_words(model).of_mean.format(results.outcome_words.symbol)
-    pieces = []
-    for row in results.coefficients(model):
-        if row["status"] != "aliased":
-            parts = row["parts"]
-            name = results.coefficient(parts)
-            name = f"[{name}]" if any(part["is_level"] for part in parts) else name
-            size = "?" if isnan(row["estimate"]) else _.number(abs(row["estimate"]))
-            pieces.append(
-                ("− " if row["estimate"] < 0 else "+ ") + size + (f" × {name}" if parts else "")
-            )
-    if len(pieces) > _LONGEST_EQUATION:
-        pieces[_LONGEST_EQUATION:] = ["+ …"]
-    pieces += [f"+ {results.expression(offset)}" for offset in outline["offsets"]]
-    right = " ".join(pieces).removeprefix("+ ") or "0"
-    return f"{left} = {'−' + right[2:] if right.startswith('− ') else right}"
 
 
 def coefficients(results: Results, model: str) -> Grid:
     _, outline, ratio = results.language, results.models[model], results.ratio_name(model)
-    own = choices.coefficients(results, model)
-    robust, resampled = outline["overdispersed"], any("bootstrap_low" in row for row in own)
-    header = [_("Term"), _("Estimate"), _("Robust error") if robust else _("Std. error"), "p"]
-    header += [*filter(None, [ratio]), results.interval]
-    if resampled:
+    own, terms = choices.coefficients(results, model), Terms(results, outline)
+    header = [_("Term"), _("Estimate")]
+    header.append(_("Robust error") if outline["overdispersed"] else _("Std. error"))
+    header += [
+        "t" if isfinite(outline["df"]) else "z",
+        "p",
+        *filter(None, [ratio]),
+        results.interval,
+    ]
+    limits = ["conf"]
+    if any("bootstrap_low" in row for row in own):
         header.append(_("Bootstrap interval"))
-    rows = []
-    for row in own[:MOST_COEFFICIENTS]:
-        status = {"ok": "", "aliased": _(" (aliased)"), "separated": _(" (separated)")}[
-            row["status"]
-        ]
-        cells = [
-            results.coefficient(row["parts"]) + status,
-            _.number(row["estimate"]),
-            _.number(row["std_error"]),
-            _.p(row["p_value"]),
-        ]
-        cells += filter(None, ratio_and_limits(results, row, bool(ratio)))
-        if resampled:
-            percentiles = {"conf_low": row["bootstrap_low"], "conf_high": row["bootstrap_high"]}
-            cells.append(ratio_and_limits(results, row | percentiles, bool(ratio))[1])
-        rows.append(cells)
+        limits.append("bootstrap")
+    rows, has_blanks = [], False
+    for term, group in groupby(own[:MOST_COEFFICIENTS], term_of):
+        found, is_curve = list(group), terms.is_curve(term)
+        is_blank = bool(ratio) and (is_curve or terms.is_baseline(term))
+        has_blanks |= is_blank and bool(term)
+        if (reference := terms.reference(term)) is not None:
+            name = results.coefficient([found[0]["parts"][0] | {"suffix": reference}])
+            rows.append([name, _("reference")])
+        for row in found:
+            name = results.coefficient(row["parts"])
+            name = name if is_curve else terms.qualified(name, term)
+            name += {"ok": "", "aliased": _(" (aliased)"), "separated": _(" (separated)")}[
+                row["status"]
+            ]
+            rows.append([name, *_test_of_zero(results, outline, row)])
+            if not is_blank:
+                rows[-1] += _intervals(results, row, limits, bool(ratio))
+    rows = [row + [""] * (len(header) - len(row)) for row in rows]
     fit = results.row("comparison", model=model)
     notes = _family_notes(results, model)
+    if has_blanks:
+        notes.append(_("A curve's columns and a baseline have no ratio of their own."))
+    if outline["has_profile"] and not outline["overdispersed"]:
+        notes.append(_("The statistic is the signed root of the likelihood-ratio test."))
+    if results.sampled:
+        notes.append(_("Estimates are weighted."))
     notes.append(_("Fisher scoring took {count} iterations.", count=fit["iterations"]))
-    if fit["likelihood"] > 0 and not results.sampled:
+    if fit["likelihood"] > 0 and not results.sampled and results.predicts:
         notes.append(
             _("The likelihood at these estimates is {value}.", value=_.number(fit["likelihood"]))
         )
@@ -72,6 +68,24 @@ def coefficients(results: Results, model: str) -> Grid:
             )
         )
     return Grid(_("Coefficients of {model}", model=model), header, rows, notes)
+
+
+def _test_of_zero(results: Results, outline: Row, row: Row) -> list[str]:
+    _, statistic = results.language, row["statistic"]
+    if outline["overdispersed"]:
+        statistic = row["estimate"] / (row["std_error"] or nan)
+    numbers = map(_.number, (row["estimate"], row["std_error"]))
+    return [*numbers, _.fixed(statistic, 2), _.p(row["p_value"])]
+
+
+def _intervals(results: Results, row: Row, kinds: list[str], as_ratio: bool) -> list[str]:
+    """The ratio, if there is one, and each kind of interval on its scale."""
+    _, cells = results.language, list[str]()
+    for kind in kinds:
+        values = [row[key] for key in ("estimate", f"{kind}_low", f"{kind}_high")]
+        value, *ends = _.ratios(*map(exponential, values)) if as_ratio else map(_.number, values)
+        cells += [value, _.span(*ends)] if as_ratio and not cells else [_.span(*ends)]
+    return cells
 
 
 def _family_notes(results: Results, model: str) -> list[str]:
@@ -122,7 +136,7 @@ def term_tests(results: Results, model: str) -> Grid:
 def comparison(results: Results) -> Grid:
     _ = results.language
     columns = [(_("Parameters"), "parameters", 0), (_("Deviance"), "deviance", 2)]
-    if not results.sampled:
+    if aic_applies(results):
         columns += [
             (_("Log-likelihood"), "log_lik", 2),
             ("AIC", "aic", 2),
@@ -136,7 +150,9 @@ def comparison(results: Results) -> Grid:
         [row["model"], *(_.fixed(row[key], decimals) for __, key, decimals in columns)]
         for row in results.rows("comparison")
     ]
-    notes = [_("AIC and BIC are not defined under sampling weights.")] if results.sampled else []
+    notes = [] if aic_applies(results) else [_("AIC and BIC do not apply to these data.")]
+    if results.sampled:
+        notes.append(_("The figures are weighted."))
     if results.models_differ_in("family"):
         notes.append(_("Each family has its own deviance, so compare deviances only within one."))
     return Grid(
@@ -172,8 +188,8 @@ def goodness(results: Results) -> Grid:
     if not all(row["applies"] for row in table):
         notes.append(
             _(
-                "A test that is not valid here, such as the deviance test on 0/1 data, has no "
-                "χ² distribution: its p-value means nothing."
+                "A test that is not valid here has no χ² distribution on these data, so its "
+                "p-value means nothing."
             )
         )
     return Grid(

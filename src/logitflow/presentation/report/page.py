@@ -16,7 +16,7 @@ from logitflow.checks import choices
 from logitflow.checks.favoured import Verdict, favoured
 from logitflow.checks.review import review
 from logitflow.presentation import vocabulary
-from logitflow.presentation.manuscript.regression_table import side_by_side
+from logitflow.presentation.manuscript.regression_table import regression_table
 from logitflow.presentation.manuscript.table_one import table_one
 from logitflow.presentation.report import (
     checklist,
@@ -26,6 +26,7 @@ from logitflow.presentation.report import (
     prediction_tables,
     sample_tables,
 )
+from logitflow.presentation.report.equation import definitions, equation
 from logitflow.presentation.report.explorer import explorer
 from logitflow.presentation.report.methods import methods
 from logitflow.presentation.report.verdict import which_model
@@ -62,7 +63,9 @@ def write_page(
         prediction_tables=prediction_tables,
         sample_tables=sample_tables,
         table_one=table_one,
-        side_by_side=side_by_side,
+        regression_table=regression_table,
+        equation=equation,
+        definitions=definitions,
         vocabulary=vocabulary,
         picture=lambda figure, model=None: _embedded(pictures.get(Drawing(figure, model))),
         drawn=drawn,

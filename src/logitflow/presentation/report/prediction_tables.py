@@ -6,8 +6,8 @@ from logitflow.checks import choices
 from logitflow.checks.of_model import REFIT_FLAGS
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
-from logitflow.presentation.manuscript.regression_table import MOST_COEFFICIENTS
 from logitflow.presentation.results import Results
+from logitflow.presentation.terms import MOST_COEFFICIENTS
 from logitflow.results.tables import Row
 
 
@@ -53,17 +53,18 @@ def classification(results: Results, sample: str) -> Grid:
     return Grid(caption, header, rows, notes, 2).grouped()
 
 
-def performance(results: Results) -> Grid:
+def performance(results: Results, decimals: int = 3) -> Grid:
     _, rows = results.language, []
     metrics = [metric for metric in vocabulary.METRICS if results.row("performance", metric=metric)]
 
     def cell(row: Row) -> str:
-        write = _.fixed if results.two_classes else lambda value: _.number(value, 4)
-        if isnan(row.get("conf_low", nan)):
-            return write(row.get("estimate"))
-        return (
-            f"{write(row['estimate'])} ({_.span(write(row['conf_low']), write(row['conf_high']))})"
+        is_loss = row.get("metric") in ("brier", "log_loss")  # models differ in its third decimal
+        places = max(decimals, 3) if is_loss else decimals
+        value, low, high = (
+            _.fixed(row.get(key), places) if results.two_classes else _.number(row.get(key), 4)
+            for key in ("estimate", "conf_low", "conf_high")
         )
+        return value if isnan(row.get("conf_low", nan)) else f"{value} ({_.span(low, high)})"
 
     for model in results.models:
         for sample in results.samples:
@@ -83,6 +84,8 @@ def performance(results: Results) -> Grid:
                 interval=results.interval,
             )
         ]
+    if results.sampled:
+        notes.append(_("The figures are weighted."))
     header = [_("Model"), _("Sample"), *(_(vocabulary.METRICS[metric]) for metric in metrics)]
     return Grid(_("Predictive performance"), header, rows, notes, 2).grouped()
 
@@ -108,28 +111,28 @@ def auc_tests(results: Results) -> Grid:
 
 
 def resampling(results: Results) -> Grid:
-    _, keys = results.language, REFIT_FLAGS
+    _ = results.language
+    keys = [key for key in REFIT_FLAGS if results.two_classes or key != "one_class"]
     kinds = {"cv": _("Folds"), "bootstrap": _("Replicates")}
     rows = [
         [row["model"], kinds[row["method"]], *(_.count(row[key]) for key in ("total", *keys))]
         for row in results.rows("resampling")
         if any(row[key] for key in keys)
     ]
-    header = [
-        _("Model"),
-        "",
-        _("Total"),
-        _("Separated"),
-        _("Lost a level"),
-        _("One class"),
-        _("Did not converge"),
-    ]
-    note = _(
-        "A separated refit is scored by its limit, with certainty replaced by odds of 2n + 1 to 1. "
-        "A lost level is predicted with a coefficient of 0. With one class there is no AUC, so "
-        "that average leaves it out. A refit that did not converge is left out of everything."
-    )
-    return Grid(_("Refits that needed a rule"), header, rows, [note], 2).grouped()
+    names = {
+        "separated": _("Separated"),
+        "lost_level": _("Lost a level"),
+        "one_class": _("One class"),
+        "not_converged": _("Did not converge"),
+    }
+    notes = [_("A separated refit is scored by its limit.")]
+    if results.two_classes:
+        notes.append(_("Certainty is then replaced by odds of 2n + 1 to 1."))
+        notes.append(_("With one class there is no AUC, so that average leaves it out."))
+    notes.append(_("A lost level is predicted with a coefficient of 0."))
+    notes.append(_("A refit that did not converge is left out of everything."))
+    header = [_("Model"), "", _("Total"), *(names[key] for key in keys)]
+    return Grid(_("Refits that needed a rule"), header, rows, notes, 2).grouped()
 
 
 def effects(results: Results) -> Grid:

@@ -1,0 +1,50 @@
+"""Each variable alone, in the terms that the study's models give it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from logitflow.data.lineage import Lineage
+from logitflow.errors import within
+from logitflow.inference.fitting import fit_model
+from logitflow.models.model import Fitted
+from logitflow.models.patterns import Patterns
+from logitflow.models.protocol import Spec
+from logitflow.syntax.tree import Chain, Name, Node
+
+
+def variables_behind(data: Patterns) -> dict[Node, tuple[str, ...]]:
+    """By component. A column that is derived from one other alone stands for that one."""
+    formula, lineage = data.design.formula, Lineage(data.sample.recipe)
+    behind = {name: [name] for name in formula.columns}
+    for leader, followers in lineage.followers(formula.columns, data.frame).items():
+        for name in behind.keys() & followers:
+            behind[name] = [leader, *([] if lineage.is_function_of(name, leader) else behind[name])]
+    return {
+        node: tuple(sorted({each for name in node.columns() for each in behind[name]}))
+        for node in formula.components
+    }
+
+
+def univariable_fits(models: Iterable[Fitted], intervals: str) -> Iterator[tuple[str, Fitted]]:
+    """By variable, once for each form, family, link and method that the models give it."""
+    done: set[Spec] = set()
+    for fitted in models:
+        for variable, spec in _specs(fitted):
+            if spec not in done:
+                done.add(spec)
+                with within(f"publication.univariable, '{spec.formula}'"):
+                    yield variable, fit_model(fitted.sample, spec, fitted.model.level, intervals)
+
+
+def _specs(fitted: Fitted) -> Iterator[tuple[str, Spec]]:
+    """A variable keeps its square or spline, and the offset, but no interaction."""
+    formula, spec = fitted.model.design.formula, fitted.model.spec
+    behind = variables_behind(fitted.data)
+    own: dict[tuple[str, ...], list[str]] = {}
+    for node, *others in formula.terms:
+        if not others:
+            text = f"({node})" if isinstance(node, Chain) else str(node)
+            own.setdefault(behind[node], []).append(text)
+    for variables, terms in own.items():
+        text = f"{Name(formula.outcome)} ~ {' + '.join([*terms, *map(str, formula.offsets)])}"
+        yield ", ".join(variables), replace(spec, formula=text, link=spec.link_function.name)
