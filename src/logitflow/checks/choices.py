@@ -4,7 +4,6 @@ from operator import itemgetter
 from typing import Any
 
 from logitflow.catalogue import FAMILIES
-from logitflow.checks.rows import SIGNIFICANT
 from logitflow.results.analysis import Analysis
 from logitflow.results.tables import ROBUST_COLUMNS, Row, Table
 
@@ -76,19 +75,10 @@ def effects(analysis: Analysis, model: str) -> Table:
     return [row for row in rows if row["variable"] not in exposures]
 
 
-def clear_effects(analysis: Analysis, model: str) -> Table:
-    """The clearest effect of each variable that has a clear one, the clearest first."""
-    clear = (row for row in effects(analysis, model) if row["p_value"] < SIGNIFICANT)
-    clearest: dict[str, Row] = {}
-    for row in sorted(clear, key=itemgetter("p_value")):
-        clearest.setdefault(row["variable"], row)
-    return list(clearest.values())
-
-
 def coefficient_behind(analysis: Analysis, model: str, effect: Row) -> Row:
-    """The one coefficient that holds all of a marginal effect; empty if there is none."""
+    """The one coefficient that holds all of a contrast; empty if there is none."""
     variable, expressions = effect["variable"], analysis.expressions
-    rows = analysis.coefficients(model)
+    rows = coefficients(analysis, model)
     own = [
         row
         for row in rows

@@ -28,6 +28,11 @@ class Named(Verdict):
 
 
 @dataclass(frozen=True)
+class Last(Verdict):
+    """In a study that explains, the last model listed: fit is no guide to the right adjustment."""
+
+
+@dataclass(frozen=True)
 class ByAic(Verdict):
     aics: dict[str, float]  # the lowest first
     tied: list[str]  # the best, and those within TIED_AIC of it
@@ -58,6 +63,9 @@ def favoured(analysis: Analysis) -> Verdict:
     models = rivals(analysis)
     if len(models) == 1:
         return Verdict(models[0])
+    if not analysis.predicts:
+        answering = {row["model"] for row in analysis.rows("questions")}
+        return Last(([model for model in models if model in answering] or models)[-1])
     if not _has_likelihood(analysis):
         return _by_tests(analysis, models)
     return _by_aic([analysis.row("comparison", model=model) for model in models])

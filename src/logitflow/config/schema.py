@@ -319,7 +319,8 @@ class Report(Section):
     """`explain` leaves out the classifier, validation and the contest of AICs. `predict` leads
     with performance, and has only the effects that you ask for."""
     model: str | None = None
-    """The model that the findings are about; by default, the one that the evidence favours."""
+    """The model that the findings are about; by default, the one that the evidence favours or,
+    with the aim explain, the last listed."""
     smallest_group: int = Field(default=5, ge=1)
     """The fewest people that the report's curves and tables tell apart. 1 suits public data."""
 

@@ -21,7 +21,6 @@ from logitflow.models.model import Fitted
 from logitflow.models.nesting import embedding
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.matrix import Matrix
-from logitflow.numerics.survey import cluster_gram
 from logitflow.results.tables import Row, Table
 
 
@@ -33,41 +32,37 @@ class Effect(NamedTuple):
 
 
 def effect_changes(models: Mapping[str, Fitted], effects: list[Effect], level: float) -> Table:
-    alike = defaultdict(list)
-    for effect in effects:
-        alike[tuple(effect.key.values())].append(effect)
-    sample = next(iter(models.values())).sample
-    by_individual = bool(sample.roles.trials) and not any(
-        each.model.is_dependent for each in models.values()
-    )
-
     @cache
     def is_nested(small: str, large: str) -> bool:
-        a, b = models[small], models[large]
-        is_smaller = a.model.fit.rank < b.model.fit.rank
-        is_kin = is_smaller and b.model.fit.boundary_parameters(a.model.fit) is not None
-        return is_kin and embedding(a, b) is not None
+        a, b = models[small].model.fit, models[large].model.fit
+        is_kin = a.rank < b.rank and b.boundary_parameters(a) is not None
+        return is_kin and embedding(models[small], models[large]) is not None
 
     @cache
-    def influence(name: str) -> Callable[[Array], Array] | None:
+    def influence(name: str, by_individual: bool) -> Callable[[Array], Array] | None:
         return _influence(replace(models[name]), by_individual)
 
-    table = []
+    alike, table = defaultdict(list), []
+    for effect in effects:
+        alike[tuple(effect.key.values())].append(effect)
     for same in alike.values():
-        pairs = [(a, b) for a, b in permutations(same, 2) if is_nested(a.model, b.model)]
-        used = {each.model: each for pair in pairs for each in pair}
-        columns = {name: of(used[name].gradient) for name in used if (of := influence(name))}
-        if not columns:
-            continue
-        place = {name: at for at, name in enumerate(columns)}
-        covariance = _covariance(sample, list(columns.values()), by_individual)
-        for small, large in (pair for pair in pairs if all(each.model in place for each in pair)):
-            a, b = place[small.model], place[large.model]
-            variance = covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]
+        shares: dict[tuple[str, bool], Array | None] = {}
+        for small, large in permutations(same, 2):
+            if not is_nested(small.model, large.model):
+                continue
+            # Rows of trials that only the smaller model finds clumped merely lack its predictors.
+            fitted = models[large.model]
+            by_individual = bool(fitted.model.roles.trials) and not fitted.model.is_dependent
+            for each in (small, large):
+                if (each.model, by_individual) not in shares:
+                    of = influence(each.model, by_individual)
+                    shares[each.model, by_individual] = of(each.gradient) if of else None
+            a, b = (shares[each.model, by_individual] for each in (small, large))
+            error = np.nan
             # In a balanced design the two can be one estimate.
-            error = np.sqrt(variance) if variance > 1e-10 * covariance[a, a] else np.nan
-            df = min(models[each.model].model.trusted.df for each in (small, large))
-            change = Estimates.single(large.value - small.value, error, df)
+            if a is not None and b is not None and np.abs(b - a).max() > 1e-6 * np.abs(a).max():
+                error = np.sqrt(_variance(fitted.sample, b - a, by_individual))
+            change = Estimates.single(large.value - small.value, error, fitted.model.trusted.df)
             (row,) = change.table(
                 level, "estimate", "std_error", "conf_low", "conf_high", "p_value"
             )
@@ -95,13 +90,13 @@ def _influence(fitted: Fitted, by_individual: bool) -> Callable[[Array], Array] 
     return lambda gradient: scores * x.times(gradient @ root @ root.T)
 
 
-def _covariance(sample: Sample, influences: list[Array], by_individual: bool) -> Array:
-    x, survey = Matrix.of(len(influences[0]), influences, intercept=False), sample.survey
+def _variance(sample: Sample, shares: Array, by_individual: bool) -> float:
+    """Of their total."""
+    survey = sample.survey
     if by_individual:
-        return x.gram(sample.expanded.weights)
+        return float(sample.expanded.weights @ shares**2)
     if takes_jackknife(sample.roles):
         assert survey.clusters is not None
-        return cluster_gram(x, np.ones(x.rows), survey.clusters) * (
-            1 - 1 / survey.analysed_clusters
-        )
-    return survey.variance(x, np.ones(x.rows))
+        totals = np.bincount(survey.clusters, shares)
+        return float(totals @ totals) * (1 - 1 / len(totals))
+    return max(float(survey.variance(Matrix.of(len(shares), []), shares)[0, 0]), 0)

@@ -45,3 +45,27 @@ def ratio_name(results: Results) -> str:
     if results.two_classes:
         return _("Risk ratio")
     return _("Rate ratio") if results.outcome_kind == "count" else _("Ratio of means")
+
+
+def differences(results: Results, row: Row) -> list[str]:
+    """An estimate and its limits in the outcome's unit, to the digits that the widest needs."""
+    unit = results.outcome_words.effect_unit
+    values = [unit * row[key] for key in ("estimate", "conf_low", "conf_high")]
+    if not isfinite(values[0]):
+        return ["–"] * 3
+    margin = (values[2] - values[1]) / 2
+    scale = max(abs(values[0]), margin) if isfinite(margin) else values[0]
+    nearest = min(map(abs, values[1:]))
+    if values[1] * values[2] > 0 and nearest < min(scale, 1) / 20:  # or a limit would read as 0
+        scale = min(scale, 1) / 10
+    return results.language.alike(scale, *values)[1:]
+
+
+def prediction(results: Results, estimate: float, beside: list[float]) -> str:
+    """With the decimals that tell it from the others, and show a rare event."""
+    _, unit = results.language, results.outcome_words.effect_unit
+    if not all(map(isfinite, beside)):
+        return "–"
+    scale = min(filter(None, (max(beside) - min(beside), *map(abs, beside))), default=1)
+    text = _.alike(unit * max(scale, max(map(abs, beside)) / 10), unit * estimate)[1]
+    return _("{number}%", number=text) if results.two_classes else text

@@ -75,7 +75,11 @@ class LinkWords:
 class OutcomeWords:
     symbol: str  # for the mean, in equations
     mean: str
-    effect: str  # a sentence
+    subject: str  # the mean, in a sentence
+    effect: str  # what a change goes with
+    difference: str
+    ratio: str
+    amount: str = "{size}"  # of a difference
     effect_unit: int = 1  # what effects are multiplied by
     effect_note: str | None = None
     ratios: dict[str, str] = field(default_factory=dict)  # by link, whatever the family
@@ -108,13 +112,22 @@ LINKS = {
 _PROBABILITY = OutcomeWords(
     "p",
     N_("Probability"),
-    N_("{change} goes with a probability {size} percentage points {direction} ({interval})."),
+    N_("the probability"),
+    N_("a probability {size} percentage points {direction} ({interval})"),
+    N_("a risk difference of {amount}"),
+    N_("a risk ratio of {amount}"),
+    N_("{size} percentage points"),
     effect_unit=100,
     effect_note=N_("Effects are in percentage points."),
     ratios={"log": N_("Risk ratio")},
 )
 _MEAN = OutcomeWords(
-    "μ", N_("Mean"), N_("{change} goes with an expected outcome {size} {direction} ({interval}).")
+    "μ",
+    N_("Mean"),
+    N_("the expected outcome"),
+    N_("an expected outcome {size} {direction} ({interval})"),
+    N_("a difference of {amount}"),
+    N_("a ratio of {amount}"),
 )
 OUTCOMES = {
     "binary": _PROBABILITY,

@@ -111,8 +111,16 @@ def _errors(results: Results) -> Iterator[str]:
     if tests:
         names = (_(vocabulary.TESTS_IN_PROSE[test]) for test in tests)
         yield _("Nested models were compared by {tests}.", tests=_.join(names))
-    if results.rows("marginal_effects"):
-        yield _("Marginal effects are averaged over the sample, with errors by the delta method.")
+    if results.rows("contrasts"):
+        yield _(
+            "Effects are differences and ratios of predictions averaged over the sample, with "
+            "errors by the delta method."
+        )
+    if results.rows("effect_changes"):
+        yield _(
+            "Their change between nested models was tested from the models' joint influence "
+            "functions (Mize, Doan and Long 2019)."
+        )
 
 
 def _validation(results: Results) -> Iterator[str]:

@@ -20,6 +20,7 @@ from logitflow.presentation.manuscript.regression_table import regression_table
 from logitflow.presentation.manuscript.table_one import table_one
 from logitflow.presentation.report import (
     checklist,
+    effect_tables,
     findings,
     fit_tables,
     prediction,
@@ -28,6 +29,7 @@ from logitflow.presentation.report import (
 )
 from logitflow.presentation.report.equation import definitions, equation
 from logitflow.presentation.report.explorer import explorer
+from logitflow.presentation.report.meaning import meaning
 from logitflow.presentation.report.methods import methods
 from logitflow.presentation.report.verdict import which_model
 from logitflow.presentation.results import Results
@@ -59,6 +61,7 @@ def write_page(
         featured=verdict.model,
         checks=review(results),
         checklist=checklist,
+        effect_tables=effect_tables,
         fit_tables=fit_tables,
         prediction_tables=prediction_tables,
         sample_tables=sample_tables,
@@ -126,7 +129,7 @@ def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]
     _, model, asks = results.language, verdict.model, bool(results.study["effects"])
     who = _("Who was analysed"), [findings.who(results), prediction.who_was_tested(results)]
     which = _("Which model"), [which_model(results, verdict), findings.fit(results, model)]
-    says = _("What it says"), findings.meaning(results, model) if results.explains or asks else []
+    says = _("What it says"), meaning(results, model) if results.explains or asks else []
     predicts = (
         _("How well it predicts"),
         prediction.prediction(results, model) if results.predicts else [],

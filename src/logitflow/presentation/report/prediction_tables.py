@@ -2,12 +2,10 @@
 
 from math import isnan, nan
 
-from logitflow.checks import choices
 from logitflow.checks.of_model import REFIT_FLAGS
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
 from logitflow.presentation.results import Results
-from logitflow.presentation.terms import MOST_COEFFICIENTS
 from logitflow.results.tables import Row
 
 
@@ -133,43 +131,6 @@ def resampling(results: Results) -> Grid:
     notes.append(_("A refit that did not converge is left out of everything."))
     header = [_("Model"), "", _("Total"), *(names[key] for key in keys)]
     return Grid(_("Refits that needed a rule"), header, rows, notes, 2).grouped()
-
-
-def effects(results: Results) -> Grid:
-    _, words, rows = results.language, results.outcome_words, []
-    unit = words.effect_unit
-    for model in results.with_terms:
-        for row in choices.effects(results, model)[:MOST_COEFFICIENTS]:
-            change = _("one unit more")
-            if row["reference"]:
-                change = _(
-                    "{level} against {reference}",
-                    level=results.level(row["contrast"]),
-                    reference=results.level(row["reference"]),
-                )
-            ends = [_.number(unit * row[key]) for key in ("conf_low", "conf_high")]
-            rows.append(
-                [
-                    model,
-                    results.label(row["variable"]),
-                    change,
-                    _.number(unit * row["estimate"]),
-                    _.span(*ends),
-                    _.p(row["p_value"]),
-                ]
-            )
-    notes = [_(words.effect_note)] if words.effect_note else []
-    for picture in results.rows("pictures"):
-        if names := picture["too_many_levels"]:
-            notes.append(
-                _(
-                    "{model}: {names} has too many levels to list.",
-                    model=picture["model"],
-                    names=_.join(map(results.label, names)),
-                )
-            )
-    header = [_("Model"), _("Variable"), _("Change"), _("Effect"), results.interval, "p"]
-    return Grid(_("Average marginal effects"), header, rows, notes, 3).grouped()
 
 
 def diagnostics(results: Results) -> Grid:

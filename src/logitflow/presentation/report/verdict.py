@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from logitflow.checks.favoured import TIED_AIC, ByAic, ByTests, Named, Verdict, rivals
+from logitflow.checks import answers
+from logitflow.checks.favoured import TIED_AIC, ByAic, ByTests, Last, Named, Verdict, rivals
 from logitflow.presentation.language import Language
 from logitflow.presentation.results import Results
 
@@ -10,8 +11,17 @@ from logitflow.presentation.results import Results
 def which_model(results: Results, verdict: Verdict) -> str:
     _, compared = results.language, rivals(results)
     if isinstance(verdict, Named):
-        return _("What follows is about {model}.", model=_.quote(verdict.model))
+        return _("The main model is {model}, which the config names.", model=_.quote(verdict.model))
     sentences = []
+    if any(sum(bool(row["others"]) for row in each) > 1 for each in answers.asked(results)):
+        sentences.append(
+            _(
+                "No statistic can tell a confounder from a mediator, so none of the adjusted "
+                "answers is preferred. To choose one, set report.model."
+            )
+        )
+    if isinstance(verdict, Last):
+        return " ".join(sentences or _last(results, verdict))
     if others := [_.quote(model) for model in results.models if model not in compared]:
         sentences.append(
             _(
@@ -29,6 +39,18 @@ def which_model(results: Results, verdict: Verdict) -> str:
     else:
         sentences.append(_("One model was fitted: {model}.", model=_.quote(verdict.model)))
     return " ".join(sentences)
+
+
+def _last(results: Results, verdict: Last) -> Iterator[str]:
+    _, model = results.language, results.language.quote(verdict.model)
+    if results.study["effects"]:
+        yield _("The main model is {model}, the last listed.", model=model)
+    else:
+        yield _(
+            "What follows is about {model}, the last listed, since no statistic can tell a "
+            "confounder from a mediator. To choose another, set report.model.",
+            model=model,
+        )
 
 
 def _by_aic(_: Language, verdict: ByAic) -> Iterator[str]:
