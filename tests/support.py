@@ -69,7 +69,8 @@ def analysed(rows, **config):
         for name, text in study.formulas.items()
     }
     asked, folds = [each.model_dump() for each in study.effects], Folds(sample, 0, None, 1)
-    bundle = describe(sample, formulas, None) | infer(models, list(models), lambda _: {}, None)
+    bundle = describe(sample, formulas, study.publication.model_dump(), None)
+    bundle |= infer(models, list(models), lambda _: {}, None)
     bundle |= explain(models, 0.95, folds, lambda _: {}, asked=asked)[0]
     stored = json.dumps(bundle, default=lambda array: array.tolist())
     return Results(json.loads(stored), study.model_dump())
