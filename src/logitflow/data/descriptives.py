@@ -29,7 +29,10 @@ def flow(sample: Sample, test: Sample | None = None) -> Table:
     table: Table = []
     if skipped := sample.recipe.skip_rows:
         table.append({"step": "skip_rows", "rows": left[""], "removed": skipped})
-    for step in sorted(steps, key=lambda step: _STEPS.index(step[0])):
+    unplaced = ("missing", sample.recipe.test)  # such rows go as the file is split
+    for step in sorted(
+        steps, key=lambda step: _STEPS.index("test" if step == unplaced else step[0])
+    ):
         row: Row = {"step": ": ".join(filter(None, step))}
         for side, removed in sides.items():
             left[side] -= removed.get(step, 0)

@@ -30,7 +30,8 @@ METRICS = {
 RATES = {
     "sensitivity": N_("Sensitivity"),
     "specificity": N_("Specificity"),
-    "precision": N_("Precision"),
+    "precision": N_("PPV"),
+    "npv": N_("NPV"),
     "accuracy": N_("Accuracy"),
     "balanced_accuracy": N_("Balanced accuracy"),
     "f1": N_("F1"),

@@ -313,14 +313,19 @@ FIGURES = {
         of_classifier=True,
     ),
     "calibration": FigureEntry(
-        "classifier:calibration",
+        "risks:calibration",
         "Observed against predicted risk. A calibrated model follows the diagonal.",
         overall=_has_classifiers,
     ),
     "decision_curve": FigureEntry(
-        "classifier:decision_curve",
+        "risks:decision_curve",
         "Net benefit of acting on each model, beside treating everyone and no one.",
         overall=_has_classifiers,
+    ),
+    "subgroups": FigureEntry(
+        "subgroups:performance",
+        "The AUC and calibration of the findings' model in each subgroup.",
+        overall=lambda facts: _has_classifiers(facts) and facts.has_subgroups,
     ),
 }
 

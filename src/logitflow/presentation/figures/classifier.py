@@ -10,15 +10,11 @@ from matplotlib.figure import Figure
 from logitflow.checks import choices
 from logitflow.presentation import vocabulary
 from logitflow.presentation.figures import style
-from logitflow.presentation.figures.style import BLUE, GREY, GUIDE, INK, ORANGE, wrap
+from logitflow.presentation.figures.style import BLUE, GUIDE, INK, ORANGE, wrap
 from logitflow.presentation.results import Results
 from logitflow.results.tables import Row, Table
 
 _MOST_THRESHOLDS = 6
-
-
-def _column(rows: Table, key: str) -> np.ndarray:
-    return np.array([row[key] for row in rows], float)
 
 
 def _rules(results: Results, model: str) -> list[tuple[Row, str]]:
@@ -168,107 +164,8 @@ def _roc_line(
     text = f"{name}: AUC {_.fixed(points['auc'])}"
     if sample == "cv":  # the table's AUC compares within folds, and this one across them too
         text += ", " + _("folds pooled")
-    if isfinite(auc["conf_low"]):
+    elif isfinite(auc["conf_low"]):
         text += f" ({_.span(_.fixed(auc['conf_low']), _.fixed(auc['conf_high']))})"
     if _.fixed(points["area"]) != _.fixed(points["auc"]):
         text += "; " + _("{area} as drawn, in groups", area=_.fixed(points["area"]))
     return line, text
-
-
-def calibration(results: Results) -> Figure:
-    _, sample, models = results.language, choices.fairest_sample(results), results.predicting
-    across = style.across(len(models))
-    figure, panels = style.panels(len(models), across, {1: 3.9, 2: 3, 3: 2.1}[across], extra=0.5)
-    drawn = [
-        *results.rows("calibration", sample=sample),
-        *results.rows("calibration_tenths", sample=sample),
-    ]
-    top = min(
-        1.08
-        * max(
-            (
-                np.max(row[key], initial=0.001)
-                for row in drawn
-                for key in ("predicted", "observed", "conf_high")
-                if key in row
-            ),
-            default=1,
-        ),
-        1,
-    )
-    for place, (axes, model) in enumerate(zip(panels, models, strict=True)):
-        rows, tenths = (
-            results.rows("calibration", model=model, sample=sample),
-            results.row("calibration_tenths", model=model, sample=sample),
-        )
-        x = _column(rows, "predicted")
-        (ideal,) = axes.plot([0, 1], [0, 1], **GUIDE)
-        band = axes.fill_between(
-            x,
-            _column(rows, "conf_low"),
-            _column(rows, "conf_high"),
-            color=BLUE,
-            alpha=0.18,
-            linewidth=0,
-        )
-        (line,) = axes.plot(x, _column(rows, "observed"), color=BLUE)
-        (dots,) = axes.plot(
-            tenths.get("predicted", []),
-            tenths.get("observed", []),
-            "o",
-            color=INK,
-            markersize=3.5,
-            clip_on=False,
-        )
-        axes.set(xlim=(0, top), ylim=(0, top))
-        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
-        axes.set_title(wrap(model, 54 // across - 2))
-        if not place % across:
-            axes.set_ylabel(_("Observed proportion"))
-        if place >= len(panels) - across:
-            axes.set_xlabel(_("Predicted probability"))
-    figure.suptitle(_(vocabulary.SAMPLES[sample]), x=0.01, ha="left", size=9.5)
-    smooth = _("Smooth, with {interval}", interval=results.interval)
-    style.legend(figure, [((band, line), smooth), (dots, _("Tenths of risk")), (ideal, _("Ideal"))])
-    return figure
-
-
-def decision_curve(results: Results) -> Figure:
-    _, sample = results.language, choices.fairest_sample(results)
-    figure = style.canvas(5.4, 3.4)
-    axes = figure.subplots()
-    entries = []
-    for index, model in enumerate(results.predicting):
-        rows = results.rows("decision_lines", model=model, sample=sample)
-        (line,) = axes.plot(
-            _column(rows, "threshold"),
-            _column(rows, "net_benefit"),
-            linewidth=1.3,
-            **style.series(index),
-        )
-        entries.append((line, model))
-    everything = results.rows("decision_lines", sample=sample)
-    thresholds, benefit = _column(everything, "threshold"), _column(everything, "net_benefit")
-    # Treating all is worth the same whatever the model.
-    one_model = results.rows("decision_curve", model=results.predicting[-1], sample=sample)
-    (everyone,) = axes.plot(
-        _column(one_model, "threshold"),
-        _column(one_model, "treat_all"),
-        color=GREY,
-        linewidth=1,
-        zorder=1,
-    )
-    entries += [
-        (everyone, _("Treat all")),
-        (axes.axhline(0, color=INK, linewidth=1, zorder=1), _("Treat none")),
-    ]
-    top = benefit.max(initial=0.001)
-    reach = thresholds[benefit > 0].max(initial=thresholds.min(initial=1))
-    axes.set(xlim=(0, min(1.25 * reach, 1)), ylim=(-0.2 * top, 1.1 * top))
-    axes.set(
-        xlabel=_("Threshold probability"),
-        ylabel=_("Net benefit"),
-        title=_(vocabulary.SAMPLES[sample]),
-    )
-    style.legend(figure, entries)
-    return figure

@@ -5,6 +5,7 @@ from math import isfinite, isnan, nan
 from logitflow.checks import choices
 from logitflow.presentation.language import N_
 from logitflow.presentation.results import Results
+from logitflow.presentation.subgroups import Subgroup, subgroups
 from logitflow.presentation.vocabulary import auc_band
 from logitflow.results.tables import Row
 
@@ -20,6 +21,8 @@ _ROWS = {
     "optimism_corrected": N_("Corrected for optimism"),
     "apparent": N_("On the same rows"),
 }
+_MOST_COLUMNS = 3
+_FEWEST = 10  # cases of each class, in a subgroup whose figures are quoted
 
 
 def who_was_tested(results: Results) -> str:
@@ -28,9 +31,11 @@ def who_was_tested(results: Results) -> str:
         return ""
     read, analysed = (_.count(test["steps"][at]["rows"]) for at in (0, -1))
     condition = results.study["validation"]["test"]
+    training = _.count(results.account["steps"][-1]["rows"])
     sentences = [
+        _("Those {rows} rows are the training rows.", rows=training),
         _(
-            "The {rows} rows with {condition} are held out as test rows.",
+            "Another {rows}, with {condition}, are held out as test rows.",
             rows=read,
             condition=condition,
         )
@@ -86,9 +91,50 @@ def prediction(results: Results, model: str) -> list[str]:
             _("On the rows that it was fitted to, the figure is {value}.", value=own_text)
         )
     if sample == "apparent" and not fixed:  # there the fit forces a good calibration
-        return [" ".join(sentences)]
+        return [" ".join(sentences), _across_subgroups(results, model)]
     calibration = [_level(results, found, sample), _slope(results, found, sample)]
-    return [" ".join(sentences), " ".join(filter(None, calibration))]
+    return [
+        " ".join(sentences),
+        " ".join(filter(None, calibration)),
+        _across_subgroups(results, model),
+    ]
+
+
+def _across_subgroups(results: Results, model: str) -> str:
+    """A model can be right on average, and wrong in every group."""
+    _, sentences = results.language, []
+    for heading, groups in list(subgroups(results, model).items())[:_MOST_COLUMNS]:
+        large = [
+            group
+            for group in groups
+            if group.events is not None and min(group.events, group.n - group.events) >= _FEWEST
+        ]
+        auc, level = (_range(results, large, each) for each in ("auc", "observed_expected"))
+        if not (auc and level):
+            continue
+        sentences.append(
+            _(
+                "By {column}, the AUC runs from {auc}, and observed to expected from {level}.",
+                column=heading,
+                auc=auc,
+                level=level,
+            )
+        )
+        if len(large) < len(groups):
+            sentences.append(
+                _("That leaves out groups with under {count} cases of a class.", count=_FEWEST)
+            )
+    if sentences:
+        sentences.append(_("Groups also differ by chance: see their intervals under Validation."))
+    return " ".join(sentences)
+
+
+def _range(results: Results, groups: list[Subgroup], metric: str) -> str:
+    _ = results.language
+    values = ((group.metrics.get(metric, {}).get("estimate", nan), group.name) for group in groups)
+    if len(known := sorted(each for each in values if not isnan(each[0]))) < 2:
+        return ""
+    return _.span(*(f"{_.fixed(value, 2)} ({name})" for value, name in (known[0], known[-1])))
 
 
 def _place(results: Results, sample: str, fixed: bool) -> str:
@@ -173,6 +219,8 @@ def _slope(results: Results, found: dict[str, Row], sample: str) -> str:
 
 def _with_interval(results: Results, row: Row, decimals: int) -> str:
     _ = results.language
+    if any(round(row[key], decimals) == 1 for key in ("conf_low", "conf_high")):
+        decimals = 3  # which side of 1 the limit is on
     value, low, high = (
         _.fixed(row[key], decimals) for key in ("estimate", "conf_low", "conf_high")
     )

@@ -6,6 +6,7 @@ from logitflow.checks.of_model import REFIT_FLAGS
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
 from logitflow.presentation.results import Results
+from logitflow.presentation.subgroups import subgroups
 from logitflow.results.tables import Row
 
 
@@ -13,7 +14,7 @@ def classification(results: Results, sample: str) -> Grid:
     _, rows = results.language, []
     for row in results.rows("classification", sample=sample):
         counts = [_.count(row[key]) for key in ("tp", "fp", "fn", "tn")]
-        rates = [_.fixed(row[key]) for key in vocabulary.RATES]
+        rates = [_rate(results, row, key) for key in vocabulary.RATES]
         rows.append(
             [
                 row["model"],
@@ -33,7 +34,14 @@ def classification(results: Results, sample: str) -> Grid:
         _("TN"),
         *map(_, vocabulary.RATES.values()),
     ]
-    notes = [_("TP, FP, FN and TN: true and false positives, false and true negatives.")]
+    notes = [
+        _("TP, FP, FN and TN: true and false positives, false and true negatives."),
+        _(
+            "PPV (precision) and NPV: the shares of positives and of negatives that are right. In "
+            "brackets, the {interval}.",
+            interval=results.interval,
+        ),
+    ]
     if sample == "apparent":
         notes.append(
             _(
@@ -41,6 +49,8 @@ def classification(results: Results, sample: str) -> Grid:
                 "ideal corner."
             )
         )
+        if any(row["rule"] != "fixed" for row in results.rows("classification")):
+            notes.append(_("Having been chosen on these rows, they look better than they are."))
     if results.sampled:
         notes.append(_("Counts are weighted."))
     if sample != "apparent":
@@ -51,39 +61,93 @@ def classification(results: Results, sample: str) -> Grid:
     return Grid(caption, header, rows, notes, 2).grouped()
 
 
+def _rate(results: Results, row: Row, key: str) -> str:
+    _ = results.language
+    if isnan(row.get(f"{key}_low", nan)) or key == "accuracy":
+        return _.fixed(row[key])
+    low, high = (_.fixed(row[f"{key}_{end}"], 2) for end in ("low", "high"))
+    return f"{_.fixed(row[key])} ({low}–\N{WORD JOINER}{high})"
+
+
+def _metric(results: Results, row: Row, decimals: int = 3) -> str:
+    _, metric = results.language, row.get("metric", "")
+    if metric in ("brier", "log_loss"):  # models differ in their third decimal
+        decimals = max(decimals, 3)
+    elif metric.startswith(("calibration", "observed")):
+        decimals = min(decimals, 2)
+    value, low, high = (
+        _.number(row.get(key), 4) if metric in ("deviance", "rmse") else _.fixed(row.get(key), decimals)
+        for key in ("estimate", "conf_low", "conf_high")
+    )
+    return value if isnan(row.get("conf_low", nan)) else f"{value} ({_.span(low, high)})"
+
+
+def _reading_metrics(results: Results, metrics: list[str]) -> list[str]:
+    _ = results.language
+    notes = [
+        _(
+            "In brackets, the {interval}. A higher AUC, and a lower Brier score and "
+            "log-loss, are better. Perfect calibration has intercept 0 and slope 1.",
+            interval=results.interval,
+        )
+        if results.two_classes
+        else _("A lower deviance and error are better.")
+    ]
+    if "observed_expected" in metrics:
+        notes.append(_("Observed / expected is under 1 where the model predicts too much."))
+    if "calibration_slope_within" in metrics:
+        notes.append(_("The slope within folds lets each fold have its own level."))
+    if results.sampled:
+        notes.append(_("The figures are weighted."))
+    return notes
+
+
+def by_subgroup(results: Results, model: str) -> Grid:
+    _, rows, indented = results.language, list[list[str]](), set()
+    metrics = [
+        metric
+        for metric in vocabulary.METRICS
+        if metric not in ("log_loss", "calibration_intercept")
+        and results.row("subgroup_performance", metric=metric)
+    ]
+    header = [_("Subgroup"), "n", *([_("Events")] if results.two_classes else [])]
+    header += [_(vocabulary.METRICS[metric]) for metric in metrics]
+    for heading, groups in subgroups(results, model).items():
+        rows.append([heading, *[""] * (len(header) - 1)])
+        for group in groups:
+            indented.add(len(rows))
+            counts = [_.count(each) for each in (group.n, group.events) if each is not None]
+            cells = [_metric(results, group.metrics.get(metric, {})) for metric in metrics]
+            rows.append([group.name, *counts, *cells])
+    notes = [_("In brackets, the {interval}.", interval=results.interval)]
+    if results.sampled:
+        notes.append(_("All but the counts are weighted."))
+    if results.two_classes:
+        notes.append(_("A group of more alike people has a lower AUC, however good the model."))
+    smallest = results.study["report"]["smallest_group"]
+    if any(row["n"] < smallest for row in results.rows("subgroup_performance", model=model)):
+        notes.append(
+            _("Groups of fewer than {count} are in subgroup_performance.csv alone.", count=smallest)
+        )
+    caption = _("Performance of {model} by subgroup", model=model)
+    return Grid(caption, header, rows, notes, indented=frozenset(indented))
+
+
 def performance(results: Results, decimals: int = 3) -> Grid:
     _, rows = results.language, []
     metrics = [metric for metric in vocabulary.METRICS if results.row("performance", metric=metric)]
-
-    def cell(row: Row) -> str:
-        is_loss = row.get("metric") in ("brier", "log_loss")  # models differ in its third decimal
-        places = max(decimals, 3) if is_loss else decimals
-        value, low, high = (
-            _.fixed(row.get(key), places) if results.two_classes else _.number(row.get(key), 4)
-            for key in ("estimate", "conf_low", "conf_high")
-        )
-        return value if isnan(row.get("conf_low", nan)) else f"{value} ({_.span(low, high)})"
-
     for model in results.models:
         for sample in results.samples:
             if not results.row("performance", model=model, sample=sample):
                 continue
             cells = [
-                cell(results.row("performance", model=model, sample=sample, metric=each))
+                _metric(
+                    results, results.row("performance", model=model, sample=sample, metric=each)
+                )
                 for each in metrics
             ]
             rows.append([model, _(vocabulary.SAMPLES[sample]), *cells])
-    notes = [_("Lower is better.")]
-    if results.two_classes:
-        notes = [
-            _(
-                "In brackets, the {interval}. A higher AUC, and a lower Brier score and "
-                "log-loss, are better. Perfect calibration has intercept 0 and slope 1.",
-                interval=results.interval,
-            )
-        ]
-    if results.sampled:
-        notes.append(_("The figures are weighted."))
+    notes = _reading_metrics(results, metrics)
     header = [_("Model"), _("Sample"), *(_(vocabulary.METRICS[metric]) for metric in metrics)]
     return Grid(_("Predictive performance"), header, rows, notes, 2).grouped()
 

@@ -1,0 +1,34 @@
+"""The subgroups that the report shows of a model, for its table and its figure."""
+
+from typing import NamedTuple
+
+from logitflow.presentation import vocabulary
+from logitflow.presentation.results import Results
+from logitflow.results.tables import Row, where
+
+
+class Subgroup(NamedTuple):
+    name: str
+    n: int
+    events: int | None
+    metrics: dict[str, Row]
+
+
+def subgroups(results: Results, model: str) -> dict[str, list[Subgroup]]:
+    """Under a heading for each column, on the sample that flatters the model least.
+
+    A group too small for `report.smallest_group` is left to the CSV file.
+    """
+    _, found = results.language, {}
+    table = results.rows("subgroup_performance", model=model)
+    for column in dict.fromkeys(row["variable"] for row in table):
+        rows = where(table, variable=column)
+        sample = next(each for each in ("test", "cv", "apparent") if where(rows, sample=each))
+        groups: dict[str, Subgroup] = {}
+        for row in where(rows, sample=sample):
+            if row["n"] >= results.study["report"]["smallest_group"]:
+                group = Subgroup(results.level(row["level"]), row["n"], row["events"], {})
+                groups.setdefault(row["level"], group).metrics[row["metric"]] = row
+        heading = f"{results.label(column)} ({_(vocabulary.SAMPLES[sample]).lower()})"
+        found[heading] = list(groups.values())
+    return found
