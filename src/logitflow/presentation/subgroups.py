@@ -28,7 +28,9 @@ def subgroups(results: Results, model: str) -> dict[str, list[Subgroup]]:
         for row in where(rows, sample=sample):
             if row["n"] >= results.study["report"]["smallest_group"]:
                 group = Subgroup(results.level(row["level"]), row["n"], row["events"], {})
-                groups.setdefault(row["level"], group).metrics[row["metric"]] = row
+                # Pooled over centres, a slope would mostly show how their levels differ.
+                metric = row["metric"].removesuffix("_within")
+                groups.setdefault(row["level"], group).metrics[metric] = row
         heading = f"{results.label(column)} ({_(vocabulary.SAMPLES[sample]).lower()})"
         found[heading] = list(groups.values())
     return found

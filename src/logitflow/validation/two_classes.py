@@ -45,8 +45,9 @@ class TwoClassJudge(Judge):
         fair = fair or not self.fitted.model.has_terms  # a score's slope was not fitted here
         slope = recalibration.slope(y, logits, weights)
         rows.append(self._line_row("calibration_slope", slope, forecasts, fair))
-        folds = None if in_subgroup else forecasts.folds
-        if folds is not None and weights.sum() >= _SMALLEST_FOLDS * (folds.max() + 1):
+        folds = forecasts.folds
+        count = 0 if folds is None else np.count_nonzero(np.bincount(folds))
+        if folds is not None and 1 < count <= weights.sum() / _SMALLEST_FOLDS:
             slope = recalibration.slope_within(y, logits, weights, folds)
             rows.append(self._line_row("calibration_slope_within", slope, forecasts, fair))
         return rows

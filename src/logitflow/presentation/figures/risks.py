@@ -74,7 +74,7 @@ def _spread(axes: Axes, results: Results, histogram: Row, top: float) -> list[tu
         shares = np.array(histogram[f"{key}_shares"])
         ends = middle + side * 0.42 * _STRIP * top * shares / shares.max()
         bars = axes.stairs(ends, histogram["edges"], baseline=middle, fill=True, color=colour)
-        entries.append((bars, results.language("Predictions: {group}", group=results.classes[key])))
+        entries.append((bars, results.language("Observed: {group}", group=results.classes[key])))
     axes.axhline(0, color=style.PALE, linewidth=0.7, zorder=0)
     axes.spines["left"].set_bounds(0, top)
     axes.set_ylim(-1.05 * _STRIP * top, top)
@@ -118,7 +118,7 @@ def _useful_range(rows: Table, own: list[float]) -> tuple[float, float]:
         _column(rows, key) for key in ("threshold", "net_benefit", "treat_all")
     )
     gain = benefit - np.maximum(everyone, 0)
-    wanted = [*own, *thresholds[gain > 0.05 * gain.max(initial=0)]]
+    wanted = [*own, *thresholds[gain > 0.1 * gain.max(initial=0)]]
     wanted.append(thresholds[everyone > 0].max(initial=0))  # the prevalence
     low = 1 - 1.25 * (1 - min(wanted))
     return low if low > 0.4 else 0, min(1.25 * max(wanted), 1) or 1

@@ -45,7 +45,7 @@ def performance(results: Results) -> Figure:
     panels[0].set_ylim(max(heights.sum(), 1), 0)
     for text, (__, group) in zip(panels[0].get_yticklabels(), shown, strict=True):
         text.set_fontweight("normal" if group else "bold")
-    title = _("{model}, by subgroup (events/cases)", model=model)
+    title = _("{model}, by subgroup (events/n)", model=model)
     if len(shown) < len(rows):
         title += ": " + _("{shown} of {total} rows", shown=len(shown), total=len(rows))
     figure.suptitle(wrap(title, 75), x=0.01, ha="left", size=9.5, weight="bold")

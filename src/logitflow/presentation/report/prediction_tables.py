@@ -107,7 +107,7 @@ def by_subgroup(results: Results, model: str) -> Grid:
     metrics = [
         metric
         for metric in vocabulary.METRICS
-        if metric not in ("log_loss", "calibration_intercept")
+        if metric not in ("log_loss", "calibration_intercept", "calibration_slope_within")
         and results.row("subgroup_performance", metric=metric)
     ]
     header = [_("Subgroup"), "n", *([_("Events")] if results.two_classes else [])]
@@ -124,6 +124,8 @@ def by_subgroup(results: Results, model: str) -> Grid:
         notes.append(_("All but the counts are weighted."))
     if results.two_classes:
         notes.append(_("A group of more alike people has a lower AUC, however good the model."))
+    if results.row("subgroup_performance", model=model, metric="calibration_slope_within"):
+        notes.append(_("Cross-validated slopes are within folds."))
     smallest = results.study["report"]["smallest_group"]
     if any(row["n"] < smallest for row in results.rows("subgroup_performance", model=model)):
         notes.append(
