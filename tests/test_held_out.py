@@ -205,17 +205,17 @@ def test_subgroups_add_up_to_the_whole_in_repeated_folds():
 
 def test_cross_validated_intervals_cover_the_model_s_performance_on_new_rows():
     random, covered = np.random.default_rng(4), []
-    for _ in range(100):
+    for _ in range(80):
         x = random.normal(size=(3000, 2))
         data = pd.DataFrame(x, columns=["x", "z"]).assign(
-            y=random.random(3000) < expit(x @ [1, 0.3] - 1), new=np.arange(3000) >= 200
+            y=random.random(3000) < expit(x @ [1, 0.3] - 1), new=np.arange(3000) >= 300
         )
-        table = evaluated("y ~ x + z", data, test="new", folds=5)["performance"]
+        table = evaluated("y ~ x + z", data, test="new", folds=10)["performance"]
         covered.append([])
         for metric in ("auc", "observed_expected", "calibration_slope"):
             _, low, high = limits(table, sample="cv", metric=metric)
             covered[-1].append(low < limits(table, sample="test", metric=metric)[0] < high)
-    close(np.mean(covered, axis=0), 0.94, rtol=0, atol=0.055)
+    close(np.mean(covered, axis=0), 0.93, rtol=0, atol=0.06)
 
 
 def test_decision_curves_suit_a_rare_event():

@@ -144,7 +144,7 @@ def performance(results: Results, decimals: int = 3) -> Grid:
                 continue
             cells = [
                 _metric(
-                    results, results.row("performance", model=model, sample=sample, metric=each)
+                    results, results.row("performance", model=model, sample=sample, metric=each), decimals
                 )
                 for each in metrics
             ]

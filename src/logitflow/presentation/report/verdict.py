@@ -36,6 +36,8 @@ def which_model(results: Results, verdict: Verdict) -> str:
         sentences += _by_tests(_, verdict)
     elif others:
         sentences.append(_("What follows is about {model}.", model=_.quote(verdict.model)))
+    elif results.models[verdict.model]["is_fixed"]:
+        sentences.append(_("{model} is taken as given.", model=_.quote(verdict.model)))
     else:
         sentences.append(_("One model was fitted: {model}.", model=_.quote(verdict.model)))
     return " ".join(sentences)
