@@ -76,7 +76,9 @@ def _metric(results: Results, row: Row, decimals: int = 3) -> str:
     elif metric.startswith(("calibration", "observed")):
         decimals = min(decimals, 2)
     value, low, high = (
-        _.number(row.get(key), 4) if metric in ("deviance", "rmse") else _.fixed(row.get(key), decimals)
+        _.number(row.get(key), 4)
+        if metric in ("deviance", "rmse")
+        else _.fixed(row.get(key), decimals)
         for key in ("estimate", "conf_low", "conf_high")
     )
     return value if isnan(row.get("conf_low", nan)) else f"{value} ({_.span(low, high)})"
@@ -144,7 +146,9 @@ def performance(results: Results, decimals: int = 3) -> Grid:
                 continue
             cells = [
                 _metric(
-                    results, results.row("performance", model=model, sample=sample, metric=each), decimals
+                    results,
+                    results.row("performance", model=model, sample=sample, metric=each),
+                    decimals,
                 )
                 for each in metrics
             ]
