@@ -1,6 +1,6 @@
 """Whether a model's predictions hold out of sample, in their level and in their spread."""
 
-from math import erfc, inf, isfinite, log, nan, sqrt
+from math import erfc, hypot, inf, isfinite, log, nan, sqrt
 from statistics import NormalDist
 
 from logitflow.checks.rows import check_row, concern_if, is_clear
@@ -18,7 +18,7 @@ def calibration(analysis: Analysis, model: str) -> Table:
     in the folds of its own rows it is right by construction."""
     if not analysis.predicts:
         return []
-    if analysis.rows("test") or not analysis.row("comparison", model=model)["parameters"]:
+    if analysis.rows("test") or _is_fixed(analysis, model):
         sample = "test" if analysis.rows("test") else "apparent"  # which is fair to a fixed score
         rows = [*_level(analysis, model, sample), *_slope(analysis, model, sample)]
     elif analysis.two_classes:
@@ -39,12 +39,10 @@ def _level(analysis: Analysis, model: str, sample: str) -> Table:
     if ratio["estimate"] == 0:  # its upper limit tells how many events were expected
         expected = -log((1 - analysis.study["inference"]["level"]) / 2) / ratio["conf_high"]
         level, z = -inf, sqrt(2 * expected)
-    elif analysis.two_classes:
-        level, error = _measured(analysis, model, sample, "calibration_intercept")
-        z = level / error
     else:
-        level = log(ratio["estimate"])
-        z = level * _width(analysis) / log(ratio["conf_high"] / ratio["conf_low"])
+        metric = "calibration_intercept" if analysis.two_classes else "observed_expected"
+        level, _ = _measured(analysis, model, sample, metric)
+        z = level / _chance(analysis, model, sample, metric)
     return [_judged(analysis, sample, "level", level, z, abs(level) > _LEVEL)]
 
 
@@ -59,7 +57,8 @@ def _slope(analysis: Analysis, model: str, sample: str) -> Table:
     # The ratio of the two errors is about the log-odds' standard deviation.
     spread = _measured(analysis, model, sample, "calibration_intercept")[1] / error
     matters = not (_LOWEST_SLOPE <= slope <= _HIGHEST_SLOPE or abs(slope - 1) * spread < _DEPARTURE)
-    return [_judged(analysis, sample, measure, slope, (slope - 1) / error, matters)]
+    z = (slope - 1) / _chance(analysis, model, sample, f"calibration_{measure}")
+    return [_judged(analysis, sample, measure, slope, z, matters)]
 
 
 def _bootstrap_slope(analysis: Analysis, model: str) -> Table:
@@ -86,13 +85,26 @@ def _judged(
     return check_row("concern" if is_off else "passed", sample, estimate, p_value, measure=measure)
 
 
+def _chance(analysis: Analysis, model: str, sample: str, metric: str) -> float:
+    """How far chance moves a metric. A sound model misses on test rows by the luck of its training
+    rows too, which the cross-validated error shows."""
+    _, error = _measured(analysis, model, sample, metric)
+    if sample != "test" or _is_fixed(analysis, model):
+        return error
+    _, trained = _measured(analysis, model, "cv", metric)
+    return hypot(error, trained) if isfinite(trained) else error
+
+
+def _is_fixed(analysis: Analysis, model: str) -> bool:
+    """As a published score is."""
+    return not analysis.row("comparison", model=model)["parameters"]
+
+
 def _measured(analysis: Analysis, model: str, sample: str, metric: str) -> tuple[float, float]:
-    """An estimate, and the standard error that its interval implies."""
-    if not (row := analysis.row("performance", model=model, sample=sample, metric=metric)):
-        return nan, nan
-    return row["estimate"], (row["conf_high"] - row["conf_low"]) / _width(analysis) or nan
-
-
-def _width(analysis: Analysis) -> float:
-    """Of an interval, in standard errors."""
-    return 2 * NormalDist().inv_cdf((1 + analysis.study["inference"]["level"]) / 2)
+    """An estimate, and the standard error that its interval implies. A ratio's are of its log."""
+    row = analysis.row("performance", model=model, sample=sample, metric=metric)
+    estimate, low, high = (row.get(key, nan) for key in ("estimate", "conf_low", "conf_high"))
+    if metric == "observed_expected":
+        estimate, low, high = (log(each) if each > 0 else nan for each in (estimate, low, high))
+    reach = NormalDist().inv_cdf((1 + analysis.study["inference"]["level"]) / 2)
+    return estimate, (high - low) / (2 * reach) or nan
