@@ -22,7 +22,7 @@ from logitflow.results.tables import Row
 
 # Rows that hold this much information show a departure of 0.1 with a χ² of 100.
 _AMPLE_INFORMATION, _FEWEST_ROWS = 10_000, 30_000
-_BATCH_VALUES = 2_000_000
+_BATCH_VALUES = 10_000_000
 
 
 def shape(fitted: Fitted) -> Row:
