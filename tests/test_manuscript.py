@@ -313,7 +313,7 @@ def test_counts_that_have_no_aic_show_none(study):
     study.write(
         """
         outcome: {column: wild, family: poisson}
-        models: {small: wild ~ x, large: wild ~ x + a}
+        models: {small: wild ~ x, large: wild ~ x + factor(k)}
         validation: {folds: 2}
         figures: {dpi: 50}
     """
@@ -323,3 +323,12 @@ def test_counts_that_have_no_aic_show_none(study):
     assert not re.findall(r"0/1|\bclass|[Oo]dds", text)
     assert "AIC" not in str(written(study))
     assert len(comparison(study.presented()).axes) == 1
+    assert all(cells(written(study)[2], level)[1] for level in "0123")
+
+
+def test_the_methods_say_what_ran(paper, survey):
+    said = [re.search(r'id="methods".*?</section>', s.report, re.S)[0] for s in (paper, survey)]
+    for phrase in ("each variable alone", "standardisation", "tested together"):
+        assert all(phrase in each for each in said)
+    for phrase in ("Calibration", "cross-validation", "Mize"):
+        assert [phrase in each for each in said] == [True, False]

@@ -35,6 +35,10 @@ class Terms:
             for parts in namesakes
         }
 
+    @property
+    def has_intercept(self) -> bool:
+        return ((),) in self._parts
+
     def variables(self, term: Term) -> tuple[str, ...]:
         return tuple(sorted({name for each in term for name in self.outline["variables"][each]}))
 
@@ -61,7 +65,7 @@ class Terms:
         if not term:
             return True
         firsts = [(self.outline["levels"][each] or [None])[0] for each in term]
-        return ((),) not in self._parts and (term, *firsts) in self._parts
+        return not self.has_intercept and (term, *firsts) in self._parts
 
     def reference(self, term: Term) -> str | None:
         """The level that a factor's main effect leaves out."""

@@ -14,6 +14,7 @@ from logitflow.presentation import effect_words
 from logitflow.presentation.figures import style
 from logitflow.presentation.figures.style import INK, WIDTH, wrap
 from logitflow.presentation.results import Results
+from logitflow.presentation.terms import Terms, term_of
 from logitflow.results.tables import Row
 
 _MOST_ESTIMATES = 160  # rows of a forest plot that still fit a page or two
@@ -36,15 +37,18 @@ def coefficients(results: Results) -> Figure:
     _, models = results.language, results.with_terms
     ratios = {results.ratio_name(model) for model in models}
     ratio = ratios.pop() if len(ratios) == 1 else None
-    bands: dict[str, Band] = {}
+    bands: dict[tuple[str, str, bool], Band] = {}
     for model in models:
         rows = [row for row in choices.coefficients(results, model) if row["parts"]]
-        effects = choices.effects(results, model)
+        effects, terms = choices.effects(results, model), Terms(results, results.models[model])
         for row in (row for row in rows if row["status"] != "aliased"):
-            band = bands.setdefault(row["term"], Band(results.coefficient(row["parts"]), []))
+            name = terms.qualified(results.coefficient(row["parts"]), term_of(row))
+            band = bands.setdefault(
+                (row["term"], name, terms.is_curve(term_of(row))), Band(name, [])
+            )
             band.lines.append(Line(model, [row, _effect_of(results, row, effects)]))
     # A curve's columns mean nothing one by one.
-    plain = [band for band in bands.values() if not _is_basis(band.lines[0].rows[0])]
+    plain = [band for (*__, is_curve), band in bands.items() if not is_curve]
     shown = _first(plain or list(bands.values()))
     labels = [f"{ratio if ratio and plain else _('Coefficient')} ({results.interval})"]
     is_rescaled = any(results.models[model]["link"] not in ("identity", "log") for model in models)
@@ -95,10 +99,6 @@ def _line(results: Results, question: Row, contrast: str, group: str, unit: floa
     with np.errstate(all="ignore"):
         logarithms = {key: np.log(ratio[key]) for key in _KEYS}
     return Line(question["model"], [{key: unit * difference[key] for key in _KEYS}, logarithms])
-
-
-def _is_basis(row: Row) -> bool:
-    return any(part["suffix"] and not part["is_level"] for part in row["parts"])
 
 
 def _effect_of(results: Results, row: Row, effects: list[Row]) -> Row:

@@ -1,5 +1,6 @@
 """One column of the regression table: a model, or each variable alone."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -159,7 +160,8 @@ class Shown:
         )
         if len(variables) > 1:
             note = _("For a curve's interaction (×), p tests whether there is any.")
-        drawn = [_("The report draws it, under Effects.")] if self.results.explains else []
+        is_drawn = self.results.row("effect_curves", variable=variables[0])
+        drawn = [_("The report draws it, under Effects.")] if is_drawn else []
         return Entry(block, "", cell, [note, *drawn])
 
     def _in_units(self, term: Term) -> tuple[str, float]:
@@ -176,11 +178,12 @@ class Shown:
         _, results = self.results.language, self.results
         curves = {self.terms.variables(t) for t in self.terms.all if self.terms.is_curve(t)}
         averaged = _("Effects are averaged over the sample.")
+        counts = Counter(row["variable"] for row in self.effects)
         for row in self.effects:
             if (variable := row["variable"]) in self._asked["hide"]:
                 continue
             name, times = results.label(variable), results.outcome_words.effect_unit
-            if (row["reference"], row["contrast"]) == ("0", "1"):
+            if (row["reference"], row["contrast"], counts[variable]) == ("0", "1", 1):
                 yield Entry(Block((variable,), name), "", Cells(results).of(row, times), [averaged])
                 continue
             if row["reference"]:

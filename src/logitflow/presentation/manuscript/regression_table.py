@@ -103,7 +103,10 @@ def _statistics(results: Results, columns: list[_Column]) -> Iterator[list[str]]
     lines = [(_("Parameters"), "parameters", 0)]
     if aic_applies(results):
         lines += [(_("Log-likelihood"), "log_lik", 2), ("AIC", "aic", 2), ("BIC", "bic", 2)]
-    if results.predicts and not all(isnan(fit["deviance"]) for fit in fits if fit):
+    # Another family, or no intercept, would measure it from another null model.
+    alike = all(each.fits[0].terms.has_intercept for each in columns)
+    alike = alike and not results.models_differ_in("family")
+    if results.predicts and alike and not isnan(fits[-1]["deviance"]):
         lines.append((results.explained, "r2_mcfadden", 3))
     for name, key, decimals in lines:
         yield [name, *(_.fixed(fit.get(key), decimals) if fit else "" for fit in fits)]

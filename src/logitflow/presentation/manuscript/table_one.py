@@ -129,7 +129,8 @@ class _TableOne:
         rare = withheld({row["level"]: row["n"] for row in overall}, self.smallest)
         cells_at = [self._level(name, at, level in rare) for at, level in enumerate(levels)]
         if name == self.outcome and self.results.two_classes:
-            yield _Line(f"{label}: {self.results.classes['event']}", cells_at[-1])
+            names = dict.fromkeys([label, self.results.classes["event"]])
+            yield _Line(": ".join(names), cells_at[-1])
         elif (yes := _yes(levels)) is not None:
             yield _Line(label, cells_at[levels.index(yes)])
         else:

@@ -79,13 +79,18 @@ def changes(results: Results, questions: Table) -> Grid:
         ]
     notes = [
         _(
-            "The larger model's difference less the smaller's, with its {interval}. Compare models "
-            "by this: an odds ratio changes scale when a variable is added, even one that "
-            "confounds nothing.",
+            "The larger model's difference less the smaller's, with its {interval}.",
             interval=results.interval,
-        ),
-        *_cut_short(results, rows, "effect_changes"),
+        )
     ]
+    if results.two_classes:
+        notes.append(
+            _(
+                "Compare models by this: an odds ratio changes scale when a variable is added, "
+                "even one that confounds nothing."
+            )
+        )
+    notes += _cut_short(results, rows, "effect_changes")
     header = [_("Variable"), _("Change"), _("Models"), effect_words.difference_name(results), "p"]
     caption = _("How each difference changes between nested models")
     return Grid(caption, header, rows[:_MOST_ROWS], notes, 3).grouped()

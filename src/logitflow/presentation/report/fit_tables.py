@@ -125,10 +125,16 @@ def term_tests(results: Results, model: str) -> Grid:
         [results.term(model, term), *_test_cells(results, row)]
         for term, row in list(preferred.items())[:MOST_COEFFICIENTS]
     ]
+    terms, notes = Terms(results, results.models[model]), []
+    if any(map(terms.is_curve, terms.all)):
+        notes.append(
+            _("Judge a curve by its joint test, in the table of models, not term by term.")
+        )
     return Grid(
         _("Each term of {model}, given the others (type II)", model=model),
         [_("Term"), *_test_header(results)],
         rows,
+        notes,
         words=2,
     )
 

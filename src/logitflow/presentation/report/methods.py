@@ -13,7 +13,8 @@ def methods(results: Results, version: str) -> str:
         version=version,
         seed=results.study["seed"],
     )
-    return " ".join([*_estimation(results), *_errors(results), *_validation(results), closing])
+    parts = (_estimation, _errors, _effects, _validation, _bootstrap, _checks)
+    return " ".join([*(sentence for part in parts for sentence in part(results)), closing])
 
 
 def _estimation(results: Results) -> Iterator[str]:
@@ -40,13 +41,17 @@ def _estimation(results: Results) -> Iterator[str]:
             )
     if condition := results.study["data"]["filter"]:
         yield _("We kept the rows that meet the condition {filter}.", filter=condition)
+    if condition := results.study["validation"]["test"]:
+        yield _("The rows that meet {test} were held out before any fitting.", test=condition)
     rows = _.count(results.account["steps"][-1]["rows"])
     yield _(
         "All models were fitted to the same {rows} rows, those complete in every variable used.",
         rows=rows,
     )
+    if given := [_.quote(name) for name in models if not results.row("coefficients", model=name)]:
+        yield _("Nothing was estimated for {models}: its equation was given.", models=_.join(given))
     firth = [_.quote(name) for name, model in models.items() if model["method"] == "firth"]
-    if len(firth) < len(models):
+    if len(firth) + len(given) < len(models):
         yield (
             _("Estimation was by weighted pseudo-likelihood.")
             if results.sampled
@@ -58,6 +63,8 @@ def _estimation(results: Results) -> Iterator[str]:
         )
     if results.study["design"]["weight_kind"] == "frequency":
         yield _("Each row counted as many times as its frequency weight.")
+    if results.rows("univariable"):
+        yield _("Unadjusted estimates come from a model of each variable alone, on those rows.")
 
 
 def _errors(results: Results) -> Iterator[str]:
@@ -96,7 +103,9 @@ def _errors(results: Results) -> Iterator[str]:
             "errors (HC3, and never under the model's own).",
             models=_.join(dispersed, len(dispersed)),
         )
-    if study["inference"]["intervals"] == "profile":
+    if not results.rows("coefficients"):
+        return
+    if any(model["has_profile"] for model in results.models.values()):
         yield _(
             "Intervals ({interval}) and p-values of maximum-likelihood coefficients come from "
             "the profile likelihood.",
@@ -111,15 +120,22 @@ def _errors(results: Results) -> Iterator[str]:
     if tests:
         names = (_(vocabulary.TESTS_IN_PROSE[test]) for test in tests)
         yield _("Nested models were compared by {tests}.", tests=_.join(names))
+
+
+def _effects(results: Results) -> Iterator[str]:
+    _ = results.language
+    if any(row["df"] > 1 for row in results.rows("variable_tests")):
+        yield _("All the terms of a variable were tested together, by a Wald test.")
     if results.rows("contrasts"):
         yield _(
-            "Effects are differences and ratios of predictions averaged over the sample, with "
-            "errors by the delta method."
+            "Effects compare predictions averaged over the rows, or over a group's own rows, with "
+            "the other variables as observed (standardisation). Their errors are by the delta "
+            "method, and those of ratios on the log scale."
         )
     if results.rows("effect_changes"):
         yield _(
-            "Their change between nested models was tested from the models' joint influence "
-            "functions (Mize, Doan and Long 2019)."
+            "The change in an effect between nested models was tested with the covariance of the "
+            "two estimates (Mize, Doan and Long 2019)."
         )
 
 
@@ -127,12 +143,6 @@ def _validation(results: Results) -> Iterator[str]:
     _, study, folds = results.language, results.study, results.bundle["folds"]
     validation = study["validation"]
     if not results.predicts:
-        if replicates := study["inference"]["bootstrap"]:
-            yield _(
-                "{count} bootstrap replicates gave percentile intervals.", count=_.count(replicates)
-            )
-            if results.is_robust:
-                yield _("They follow the design, by the method of Rao and Wu.")
         return
     if results.two_classes:
         yield (
@@ -146,6 +156,11 @@ def _validation(results: Results) -> Iterator[str]:
         yield _(
             "For {models}, that interval is robust instead, with each row as a cluster.",
             models=_.join(clumped, len(clumped)),
+        )
+    if results.two_classes:
+        yield _(
+            "Calibration is the ratio of observed to expected events, and the intercept and slope "
+            "of a logistic recalibration. Classification rates have Wilson's intervals."
         )
     if "cv" not in results.samples:  # there was nothing to refit
         folds = 0
@@ -175,18 +190,38 @@ def _validation(results: Results) -> Iterator[str]:
             )
     if folds:
         yield _("Losses pool the held-out rows.")
+        yield _("Intervals take the held-out predictions as test data.")
         if results.two_classes:
             yield _("The AUC compares events with other cases of the same fold.")
-    if replicates := study["inference"]["bootstrap"]:
-        yield _(
-            "{count} bootstrap replicates gave percentile intervals and Harrell's correction "
-            "for optimism.",
-            count=_.count(replicates),
-        )
-        if results.is_robust:
-            yield _("They follow the design, by the method of Rao and Wu.")
     if test := results.row("test"):
         yield _(
             "The models were also scored on {count} observations of separate test data.",
             count=_.count(test["n"]),
         )
+    if groups := [_.quote(results.label(name)) for name in validation["by"]]:
+        yield _(
+            "Performance was also measured within each level of {columns}.",
+            columns=_.join(groups, len(groups)),
+        )
+
+
+def _bootstrap(results: Results) -> Iterator[str]:
+    _, count = results.language, results.study["inference"]["bootstrap"]
+    if not (count and results.rows("coefficients")):
+        return
+    if results.predicts:
+        yield _(
+            "{count} bootstrap replicates gave percentile intervals and Harrell's correction "
+            "for optimism.",
+            count=_.count(count),
+        )
+    else:
+        yield _("{count} bootstrap replicates gave percentile intervals.", count=_.count(count))
+    if results.is_robust:
+        yield _("They follow the design, by the method of Rao and Wu.")
+
+
+def _checks(results: Results) -> Iterator[str]:
+    yield results.language(
+        "The data and the models went through the checks that this report lists."
+    )
