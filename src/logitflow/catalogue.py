@@ -3,7 +3,8 @@
 This is read before any job starts, so it only names each kind's module.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,9 @@ class Kind:
     has_density: bool = False  # its likelihood then does not compare with a probability
     has_grid: bool = False  # whether its likelihood depends on the coefficients alone
     variance_parameters: bool = False
+    designs: tuple[str, ...] = ("frequency", "robust")  # robust: also surveys and clusters
+    has_profile: bool = True
+    has_risks: bool = True  # false where it predicts only within a set
 
     def fits(self, outcome: str) -> bool:
         return outcome in (self.outcome, *self.also_fits)
@@ -36,6 +40,8 @@ FAMILIES = {
     "negative_binomial": Kind(
         "negative_binomial:NegativeBinomial", "count", ("log",), variance_parameters=True
     ),
+    "ordinal": Kind("ordinal:Ordinal", "ordered", ("logit", "probit", "cloglog")),
+    "multinomial": Kind("multinomial:Multinomial", "nominal", ("logit",), ("ordered",)),
     "gaussian": Kind(
         _GLM,
         "continuous",
@@ -47,7 +53,20 @@ FAMILIES = {
         _GLM, "positive", ("inverse", "log", "identity"), ("count", "continuous"), has_density=True
     ),
 }
+# What strata() or a random term in its formula makes of a family.
+_GROUPED: dict[str, Any] = {"methods": ("ml",), "has_grid": False, "designs": ("frequency",)}
+_MATCHED = {"estimator": "conditional:Conditional", "has_risks": False, **_GROUPED}
+_MIXED = {"estimator": "mixed.estimator:Mixed", "variance_parameters": True, **_GROUPED}
+STRUCTURES = {
+    "matched": {"binomial": replace(FAMILIES["binomial"], links=("logit",), **_MATCHED)},
+    "mixed": {
+        "binomial": replace(FAMILIES["binomial"], links=("logit", "probit", "cloglog"), **_MIXED),
+        "poisson": replace(FAMILIES["poisson"], links=("log",), also_fits=(), **_MIXED),
+    },
+}
 OUTCOMES = {
+    "ordered": "ordered classes",
+    "nominal": "classes with no order",
     "binary": "an outcome with an event",
     "trials": "events out of trials",
     "count": "a count",
@@ -55,6 +74,12 @@ OUTCOMES = {
     "positive": "a positive measurement",
 }
 TWO_CLASSES = ("binary", "trials")
+SEVERAL_CLASSES = ("ordered", "nominal")
+
+
+def kinds(structure: str | None) -> dict[str, Kind]:
+    """By family."""
+    return STRUCTURES[structure] if structure else FAMILIES
 
 
 def outcome_kind(family: str, event: str | None, trials: str | None) -> str:

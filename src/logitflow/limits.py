@@ -1,6 +1,8 @@
 """Sizes past which input is refused before memory is spent on it. See docs/your-own-data.md."""
 
 PARAMETERS = 5_000
+CLASSES = 50  # of an ordered or nominal outcome
+MATCHED_SET = 5_000_000  # its people times its cases, or its controls if they are fewer
 EXPRESSION_DEPTH = 50
 EXPRESSION_LENGTH = 100_000
 DEGREE = 50  # of poly() and the splines

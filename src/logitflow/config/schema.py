@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from logitflow import limits
-from logitflow.catalogue import FAMILIES, OUTCOMES, outcome_kind
+from logitflow.catalogue import FAMILIES, OUTCOMES, kinds, outcome_kind
 from logitflow.errors import Refusal, quoted, suggestion, within
 from logitflow.syntax.parser import parse
 from logitflow.syntax.terms import Usage, parse_formula
@@ -196,12 +196,23 @@ class ModelSection(Section):
     def check(self, outcome: OutcomeSection) -> None:
         family = self.family or outcome.family
         outcome.check_family(family)
-        kind = FAMILIES[family]
+        structure = parse_formula(self.formula).structure if self.formula else None
+        kind, name = (
+            kinds(structure).get(family),
+            f"a {structure} model" if structure else f"the {family} family",
+        )
+        if kind is None or not kind.fits(outcome.kind):
+            others = [each for each, kind in kinds(structure).items() if kind.fits(outcome.kind)]
+            choices = f"Its choices are {quoted(others)}." if others else "No family does."
+            raise Refusal(f"{name} of {OUTCOMES[outcome.kind]} cannot be {family}. {choices}")
         if self.link and self.link not in kind.links:
-            raise Refusal(f"the {family} family takes the links {quoted(kind.links)}.")
+            raise Refusal(f"{name} takes the links {quoted(kind.links)}.")
         if self.method not in (*kind.methods, "saturated"):
-            others = [name for name, each in FAMILIES.items() if self.method in each.methods]
-            raise Refusal(f"method: {self.method} is for the families {quoted(others)}.")
+            others = [each for each, kind in FAMILIES.items() if self.method in kind.methods]
+            raise Refusal(
+                f"method: {self.method} is for the families {quoted(others)}, without strata() or "
+                "random terms."
+            )
         if self.method == "firth" and self.link == "identity":
             raise Refusal("method: firth does not take the identity link.")
         if self.formula and (left := parse_formula(self.formula).outcome) != outcome.column:

@@ -77,7 +77,7 @@ def clean(
     With the training outcome as `like`, the source is test data, whose outcome need not vary.
     """
     others, training = _others(source, recipe, roles, usage), like is None
-    used = list(dict.fromkeys([*roles.columns, *usage.columns, *others]))
+    used = list(dict.fromkeys([*roles.columns, *usage.columns, *others, *usage.grouped]))
     with _naming_captions(source, recipe):
         split = Split.of(source, recipe, roles)
         own = split.places(training) if split else None
@@ -115,6 +115,7 @@ def clean(
         sources=sources,
         carried=list(carried),
         lost=lost.beside(frame, roles, [*usage.columns, *others]),
+        groupings=usage.groupings,
     )
     return Sample(frame, flow.places[places] + 1, roles, recipe, account)
 

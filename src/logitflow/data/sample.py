@@ -7,8 +7,9 @@ import numpy as np
 
 from logitflow.catalogue import outcome_kind
 from logitflow.columns.column import Categories, Column, Frame, distinct_numbers
+from logitflow.columns.distinct import all_patterns
 from logitflow.data.recipe import Recipe
-from logitflow.numerics.arrays import Array, number_groups
+from logitflow.numerics.arrays import Array, is_nested, number_groups
 from logitflow.numerics.survey import Survey, independent_rows
 from logitflow.outcomes import KINDS
 from logitflow.outcomes.outcome import Expanded, Outcome
@@ -74,6 +75,7 @@ class Account:
     sources: list[str] = field(default_factory=list)  # kept so that derived columns can be moved
     carried: list[str] = field(default_factory=list)  # in the sample, with any gaps, for its groups
     lost: dict = field(default_factory=dict)  # see LostRows.beside
+    groupings: list[list[str]] = field(default_factory=list)  # see Usage
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,19 @@ class Sample:
         strata, clusters = design_codes(self.frame, self.roles, len(self))
         frequencies = self.frequencies if clusters is None else None
         return Survey(strata, np.array(self.account.stratum_sizes), clusters, frequencies)
+
+    @cached_property
+    def whole_groups(self) -> Array | None:
+        """Each row's, which folds and replicates do not split: the design's cluster; or else, of
+        the models' matched sets and groups, the first, or any other that holds those whole."""
+        if self.roles.cluster:
+            return self.survey.clusters
+        found = None
+        for grouping in self.account.groupings:
+            groups = all_patterns([self.frame[name] for name in grouping])[1]
+            if found is None or is_nested(found, groups):
+                found = groups
+        return found
 
     def _numbers(self, name: str | None) -> Array | None:
         return None if name is None else np.asarray(self.frame[name], float)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,8 @@ def read_sample(path: str | Path, predictors: Iterable[str] | None = None) -> Sa
     about = json.loads(file.schema_arrow.metadata[_KEY])
     roles, account = Roles(**about["roles"]), Account(**about["account"])
     stored = file.schema_arrow.names[1:]
-    wanted = set(stored if predictors is None else [*roles.columns, *account.sources, *predictors])
+    needed = [*roles.columns, *account.sources, *chain(*account.groupings)]
+    wanted = set(stored if predictors is None else [*needed, *predictors])
 
     def read(name: str) -> Column:
         column = read_column(file, name)

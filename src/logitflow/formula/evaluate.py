@@ -99,6 +99,8 @@ class Scope:
     def _call(self, node: Call) -> Value:
         if is_summary(node) and str(node) in self.memory:  # it needs its column no more
             return self._of_columns(tuple(self.memory[str(node)]), node, {})
+        if node.function == "strata":
+            raise Refusal(f"{node} is a term of a model's formula, where it marks matched sets.")
         unnamed, named = bind(node)
         values: list[Any]
         if node.function == "case_when":

@@ -7,6 +7,7 @@ from logitflow.inference.jackknife import jackknife
 from logitflow.models.records import Covariance, WorkingRows
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.basis import find_basis
+from logitflow.numerics.matrix import Matrix
 from logitflow.numerics.survey import sandwich_root
 
 
@@ -19,14 +20,25 @@ def robust_covariance(sample: Sample, root: Array, rows: WorkingRows) -> Covaria
 
     `root` is of the inverse information.
     """
-    survey = sample.survey
+    survey, runs = sample.survey, rows.x.rows // len(sample)
     if takes_jackknife(sample.roles):
         assert survey.clusters is not None
-        root, alone = jackknife(*rows, survey.clusters)
+        root, alone = jackknife(*rows, np.tile(survey.clusters, runs))
         return Covariance(root, survey.degrees_of_freedom, alone if alone.any() else None)
+    if runs > 1:
+        root = sandwich_root(
+            root, survey.variance(row_scores(rows, len(sample)), np.ones(len(sample)))
+        )
+        return Covariance(root, survey.degrees_of_freedom)
     basis = find_basis(rows.x, np.ones(rows.x.rows, bool))  # centring keeps the digits
     root = sandwich_root(basis.express(root.T).T, survey.variance(basis.matrix, rows.scores))
     return Covariance(basis.restore(root.T).T, survey.degrees_of_freedom)
+
+
+def row_scores(rows: WorkingRows, count: int) -> Matrix:
+    """The score of each of the sample's `count` rows."""
+    scores = ((rows.x.column(at) * rows.scores).reshape(-1, count) for at in range(rows.x.width))
+    return Matrix.of(count, [each.sum(axis=0) for each in scores], intercept=False)
 
 
 def overdispersed_covariance(

@@ -60,7 +60,7 @@ def _is_quasi(spec: Spec, data: Patterns) -> bool:
     """Counts of 0 or 1 over an exposure are still counts, whose rates the family does describe."""
     if data.sample.outcome.has_two_classes:
         return spec.kind.outcome != "binary"
-    if not data.sample.outcome.is_quantity or data.rows.offset is not None:
+    if data.sample.account.classes or data.rows.offset is not None:
         return False
     return bool(((data.y == 0) | (data.y == 1)).all())
 

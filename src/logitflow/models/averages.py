@@ -124,7 +124,8 @@ class Change:
         fit, data = self.fitted.model.fit, self.fitted.data
         x, offset = data.design.partial(frame, len(data), self.names, held)
         with np.errstate(all="ignore"):
-            finite = x.times(fit.by_column(fit.beta)[:, self.columns]) + offset
+            finite = x.times(fit.slopes[:, self.columns])
+            finite[0] += offset
             if not fit.direction.any():
                 return x, Predictors(finite)
             return x, Predictors(finite, x.times(fit.by_column(fit.direction)[:, self.columns]))

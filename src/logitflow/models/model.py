@@ -148,8 +148,8 @@ class Model:
             found["conf_low"], found["conf_high"] = fit.limits(rows, self.trusted, reach)
         if not fit.non_estimable.any():
             return found
-        unknown = (np.abs(rows.x.times(fit.by_column(fit.non_estimable))) > 1e-6).any(axis=0)
-        return {key: np.where(unknown, np.nan, values) for key, values in found.items()}
+        estimable = fit.is_estimable(rows)
+        return {key: np.where(estimable, values, np.nan) for key, values in found.items()}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A sample as one model sees it: rows that are equal collapse into a weighted covariate pattern."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitflow.columns.column import Column, Frame, is_sound, take
-from logitflow.columns.distinct import find_patterns
+from logitflow.columns.distinct import all_patterns, find_patterns
 from logitflow.columns.labels import check_quantities, quantities_in
 from logitflow.data.lineage import Lineage
 from logitflow.data.sample import Sample
@@ -47,6 +48,8 @@ class Patterns:
         lineage.check_overwritten(formula.columns)
         sources = lineage.sources(formula.columns)
         frame = {name: sample.frame[name] for name in sources if name in sample.frame} | frame
+        grouping = (name for each in formula.groupings for name in each if name in sample.frame)
+        frame = {name: sample.frame[name] for name in grouping} | frame
         expanded = sample.expanded
         if expanded.per_row > 1:
             frame = take(frame, expanded.of_rows(np.arange(len(sample))))
@@ -88,6 +91,10 @@ class Patterns:
         if not self.sample.roles.sampled:
             return self.weights
         return self.collapse(self.sample.expanded.individuals)
+
+    def groups(self, grouping: Sequence[str]) -> Array:
+        """Each pattern's, numbered from 0."""
+        return all_patterns([self.frame[name] for name in grouping])[1]
 
     def collapse(self, values: Array) -> Array:
         """Sum the expanded rows' values (last axis) into their patterns."""

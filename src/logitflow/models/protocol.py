@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from logitflow.catalogue import FAMILIES, Kind
+from logitflow.catalogue import Kind, kinds
 from logitflow.formula.design import Design
 from logitflow.models.patterns import Patterns, Rows
 from logitflow.models.records import (
@@ -29,6 +29,7 @@ from logitflow.numerics.basis import column_scale
 from logitflow.numerics.distributions import Test
 from logitflow.numerics.links import LINKS, Link
 from logitflow.solver.maximum import Maximum, NotConverged, limit_along
+from logitflow.syntax.terms import parse_formula
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,9 @@ class Spec:
     method: str = "ml"
     robust: bool = False
 
-    @property
+    @cached_property
     def kind(self) -> Kind:
-        return FAMILIES[self.family]
+        return kinds(parse_formula(self.formula).structure)[self.family]
 
     @property
     def link_function(self) -> Link:
@@ -99,10 +100,19 @@ class Fit(Maximum, ABC):
         """One value per parameter, arranged as the layout is."""
         return np.append(values, np.zeros(1, values.dtype))[self.layout]
 
+    @cached_property
+    def slopes(self) -> Array:
+        """Of each linear predictor in each column. The first predictor takes any offset."""
+        return self.by_column(self.beta)
+
+    def is_estimable(self, rows: Rows) -> Array:
+        """False for a combination that the training rows say nothing of."""
+        return np.abs(rows.x.times(self.by_column(self.non_estimable))).max(axis=0) <= 1e-6
+
     def predictors(self, rows: Rows) -> Predictors:
-        finite = rows.x.times(self.by_column(self.beta))
+        finite = rows.x.times(self.slopes)
         if rows.offset is not None:
-            finite += rows.offset
+            finite[0] += rows.offset
         if not self.direction.any():
             return Predictors(finite)
         return Predictors(finite, rows.x.times(self.by_column(self.direction)))

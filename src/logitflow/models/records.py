@@ -27,7 +27,10 @@ class Likelihood(NamedTuple):
 
 class WorkingRows(NamedTuple):
     """The likelihood near its maximum, as a weighted regression: a row of the sample has the
-    score `scores` times x, and the information `information` times xx′."""
+    score `scores` times x, and the information `information` times xx′.
+
+    A model with several linear predictors has as many runs of the sample's rows, which add.
+    """
 
     x: Matrix
     scores: Array

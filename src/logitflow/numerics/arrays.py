@@ -43,6 +43,13 @@ def number_groups(keys: Array, size: int) -> tuple[Array, Array]:
     return np.flatnonzero(seen), keys if seen.all() else (np.cumsum(seen) - 1).take(keys)
 
 
+def is_nested(inner: Array, outer: Array) -> bool:
+    """Whether each of the `inner` groups lies within one of the `outer`."""
+    parents = np.zeros(int(inner.max()) + 1, outer.dtype)
+    parents[inner] = outer
+    return bool((parents[inner] == outer).all())
+
+
 def triangular_factor(matrix: Array) -> Array:
     """R of the QR decomposition."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))

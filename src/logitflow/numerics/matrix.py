@@ -123,6 +123,21 @@ class Matrix:
             self.intercept and bool(keep[0]),
         )
 
+    def placed(self, factors: Array, layout: Array, others: dict[int, Array]) -> "Matrix":
+        """For each row of `layout`, these columns times that row of `factors`, at its places;
+        beside `others`, by their places. A place of -1 leaves a column out."""
+        dense, coded = dict(others), []
+        for factor, places in zip(factors, layout, strict=True):
+            for column, place in zip(self.dense, places[self.dense_at].tolist(), strict=True):
+                if place >= 0:
+                    dense[place] = column * factor
+            for part in self.coded:
+                coded.append(Coded(part.codes, np.append(places, -1)[part.at], part.scaled(factor)))
+        at, width = sorted(dense), len(others) + int((layout >= 0).sum())
+        return Matrix(
+            self.rows, width, [dense[each] for each in at], np.array(at, np.intp), coded, False
+        )
+
     def column(self, index: int) -> Array:
         if len(found := np.flatnonzero(self.dense_at == index)):
             return np.asarray(self.dense[found[0]], float)

@@ -105,6 +105,8 @@ class _Parser:
             return Unary(token, self.expression(_UNARY[token], depth))
         if token == "(":
             inner = self.expression(1, depth)
+            if self.peek() == "||" and any(each[0] == "~" for each in self.tokens[:2]):  # (x || g)
+                inner = Chain(inner, ((self.take(), self.expression(2, depth)),))
             self.expect(")")
             return Group(inner)
         if kind == "number":

@@ -48,13 +48,15 @@ _PYTHON_NAMES = {"from": "start", ".default": "default"}
 def check_function(name: str) -> None:
     if name in _INSTEAD:
         raise Refusal(f"{name}() is not evaluated. {_INSTEAD[name]}")
-    if name not in SIGNATURES:
+    if name not in (*SIGNATURES, "strata"):
         known = suggestion(name, SIGNATURES)
         raise Refusal(f"{name}() is not a function that logitflow evaluates. {known}")
 
 
 def bind(call: Call) -> tuple[list[Node], dict[str, Node]]:
     """A call's arguments, as Python's positional and keyword arguments."""
+    if call.function == "strata":  # which the term algebra takes out
+        return list(call.children), {}
     signature = SIGNATURES[call.function]
     unnamed = [value for key, value in call.arguments if key is None]
     named = {key: value for key, value in call.arguments if key is not None}

@@ -1,18 +1,29 @@
 """R's term algebra: from `y ~ a * b - 1` to a list of terms."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from logitflow import limits
 from logitflow.errors import Refusal
+from logitflow.syntax.groups import Bar, split_groups
 from logitflow.syntax.parser import parse
 from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
 from logitflow.syntax.uses import factored
 
 DOT = "."
 Term = tuple[Node, ...]
+Grouping = tuple[str, ...]  # the columns whose combinations are the groups
 _Terms = list[frozenset[Node]]
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """Effects that vary together over the groups, as in (1 + x | g)."""
+
+    grouping: Grouping
+    intercept: bool
+    terms: tuple[Term, ...]  # each is also among the formula's own
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,18 @@ class Formula:
     terms: tuple[Term, ...]  # main effects first, as R orders them
     offsets: tuple[Node, ...]
     mentioned: tuple[str, ...]  # every column on the right, also those that - removes
+    sets: Grouping = ()  # from strata()
+    random: tuple[RandomTerm, ...] = ()
+
+    @property
+    def structure(self) -> str | None:
+        """See `catalogue.STRUCTURES`."""
+        return "matched" if self.sets else "mixed" if self.random else None
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        found = (self.sets, *(each.grouping for each in self.random))
+        return list(dict.fromkeys(filter(None, found)))
 
     @cached_property
     def components(self) -> list[Node]:
@@ -30,7 +53,7 @@ class Formula:
 
     @cached_property
     def columns(self) -> list[str]:
-        """The columns that the right side reads."""
+        """The columns that the terms and offsets read."""
         nodes = (*self.components, *self.offsets)
         return list(dict.fromkeys(name for node in nodes for name in node.columns()))
 
@@ -57,19 +80,27 @@ class Usage:
     columns: list[str]
     all_but: list[str] | None  # with a dot, every column except these is used too
     factors: Sequence[str] = ()  # those that a function such as factor() takes as they are
+    groupings: list[list[str]] = field(default_factory=list)  # matched sets first
+
+    @property
+    def grouped(self) -> list[str]:
+        return [name for grouping in self.groupings for name in grouping]
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Usage":
-        columns, factors, removed = set(), set[str](), []
+        columns, factors, removed, sets, groupings = set(), set[str](), [], [], []
         for text in texts:
             formula = parse_formula(text)
             if DOT in formula.mentioned:  # let it stand for the named columns too, as it will
                 formula = parse_formula(text, formula.mentioned)
                 removed.append(set(formula.mentioned) - set(formula.columns))
             columns.update(formula.columns)
-            factors.update(*map(factored, formula.components))
+            factors.update(*map(factored, formula.components), *formula.groupings)
+            sets += [formula.sets] if formula.sets else []
+            groupings += formula.groupings
         all_but = sorted(set.intersection(*removed)) if removed else None
-        return cls(sorted(columns - {DOT}), all_but, sorted(factors))
+        distinct = [list(each) for each in dict.fromkeys(sets + groupings)]
+        return cls(sorted(columns - {DOT}), all_but, sorted(factors), distinct)
 
 
 def parse_formula(text: str, others: Sequence[str] = (DOT,)) -> Formula:
@@ -84,18 +115,35 @@ def parse_formula(text: str, others: Sequence[str] = (DOT,)) -> Formula:
             )
         case _:
             raise Refusal(f"'{tree}' is not a formula. Write it as: outcome ~ x + z")
-    algebra = _Algebra([name for name in others if name != outcome])
-    terms = sorted(algebra.expand(right), key=len)
+    fixed, sets, bars = split_groups(right)
+    grouped = {*sets, *(name for bar in bars for name in bar.grouping)}
+    algebra = _Algebra([name for name in others if name != outcome and name not in grouped])
+    terms = algebra.ordered(algebra.expand(fixed))
+    random = tuple(dict.fromkeys(term for bar in bars for term in _random_terms(bar, terms)))
+    intercept = algebra.intercept or bool(sets)  # each set has its own
     formula = Formula(
-        outcome,
-        algebra.intercept,
-        tuple(tuple(sorted(term, key=algebra.order.__getitem__)) for term in terms),
-        tuple(algebra.offsets),
-        tuple(right.columns()),
+        outcome, intercept, terms, tuple(algebra.offsets), tuple(right.columns()), sets, random
     )
-    if outcome in formula.columns:
+    if outcome in (*formula.columns, *grouped):
         raise Refusal(f"the outcome '{outcome}' is also on the right side. Remove it there.")
     return formula
+
+
+def _random_terms(bar: Bar, fixed: tuple[Term, ...]) -> list[RandomTerm]:
+    algebra, known = _Algebra([]), {frozenset(term): term for term in fixed}
+    varying = sorted(algebra.expand(bar.effects), key=len)
+    if absent := [":".join(map(str, term)) for term in varying if term not in known]:
+        raise Refusal(
+            f"{absent[0]} has a random slope, which varies around its own coefficient. Add "
+            f"{absent[0]} to the formula's terms too."
+        )
+    if not (varying or algebra.intercept) or algebra.offsets:
+        raise Refusal(f"({bar.effects} | ...) has nothing to vary. For an intercept, write 1.")
+    terms = tuple(known[term] for term in varying)
+    if bar.correlated:
+        return [RandomTerm(bar.grouping, algebra.intercept, terms)]
+    slopes = [RandomTerm(bar.grouping, False, (term,)) for term in terms]
+    return [RandomTerm(bar.grouping, True, ()), *slopes] if algebra.intercept else slopes
 
 
 def _distinct(terms: Iterable[frozenset[Node]]) -> _Terms:
@@ -147,6 +195,10 @@ class _Algebra:
                     terms = self._combine(node, terms, operator, right)
                 return terms
         raise Refusal(f"{node} is not a term. For arithmetic or a condition, write I({node}).")
+
+    def ordered(self, terms: _Terms) -> tuple[Term, ...]:
+        by_size = sorted(terms, key=len)
+        return tuple(tuple(sorted(term, key=self.order.__getitem__)) for term in by_size)
 
     def _component(self, node: Node) -> frozenset[Node]:
         self.order.setdefault(node, len(self.order))

@@ -84,7 +84,9 @@ def _replicates(
 def _scheme(sample: Sample, robust: bool) -> Bootstrap:
     """Robust errors take a row of counts for one observation, and so does their bootstrap."""
     rows, survey = sample.expanded, sample.survey
-    if sample.trials is not None and not robust:  # draw the individuals behind the rows
+    if (groups := sample.whole_groups) is not None and not sample.roles.is_survey:
+        survey = Survey(survey.strata, np.array([groups.max() + 1]), groups)
+    elif sample.trials is not None and not robust:  # draw the individuals behind the rows
         strata = rows.of_rows(survey.strata)
         sizes = np.bincount(strata, rows.individuals).astype(int)
         survey = Survey(strata, sizes, frequencies=rows.individuals)

@@ -13,7 +13,7 @@ _HYPERGEOMETRIC_LIMIT = 10**9  # numpy's
 
 
 def deal_folds(classes: Array, clusters: Array | None, folds: int, seed: int, repeat: int) -> Array:
-    """Each row's fold, stratified by the 0/1 `classes`, with clusters kept whole."""
+    """Each row's fold, stratified by `classes`, with clusters kept whole."""
     random = np.random.default_rng([seed, _FOLD_STREAM, repeat])
     share = classes if clusters is None else np.bincount(clusters, classes) / np.bincount(clusters)
     order = random.permutation(len(share))
@@ -34,7 +34,8 @@ def split_counts(
     left = counts.astype(np.int64)
     for remaining in range(folds, 0, -1):
         held = np.zeros_like(left)
-        for members, rounding in ((classes, np.ceil), (~classes, np.floor)):
+        for index, each in enumerate(np.unique(classes)[::-1]):
+            members, rounding = classes == each, np.floor if index % 2 else np.ceil
             total = left[members].sum()
             if total >= _HYPERGEOMETRIC_LIMIT:
                 held[members] = random.binomial(left[members], 1 / remaining)

@@ -100,7 +100,7 @@ class Folds:
 
     @property
     def _clusters(self) -> Array | None:
-        return self.sample.survey.clusters if self.sample.roles.cluster else None
+        return self.sample.whole_groups
 
     @cached_property
     def _strata(self) -> Array:
