@@ -3,6 +3,8 @@
 PARAMETERS = 5_000
 CLASSES = 50  # of an ordered or nominal outcome
 MATCHED_SET = 5_000_000  # its people times its cases, or its controls if they are fewer
+RANDOM_EFFECTS = 12  # intercepts and slopes of one mixed model
+CROSSED_CELLS = 100_000_000  # the groups of its largest grouping, times those that cross them
 EXPRESSION_DEPTH = 50
 EXPRESSION_LENGTH = 100_000
 DEGREE = 50  # of poly() and the splines

@@ -8,7 +8,7 @@ from logitflow.inference.profiles import PROFILE_COLUMNS
 from logitflow.models.model import Fitted, Model
 from logitflow.models.records import Covariance, Parameter
 from logitflow.numerics.arrays import Array
-from logitflow.numerics.distributions import percentile_interval
+from logitflow.numerics.distributions import critical_value, percentile_interval
 from logitflow.results.tables import Row, Table, rows_of
 
 
@@ -26,7 +26,8 @@ def coefficients(model: Model, draws: Array | None = None) -> Table:
         "df": np.full(len(table), model.covariance.df),
     }
     if model.profile is not None:
-        further |= dict(zip(PROFILE_COLUMNS, model.profile, strict=True))
+        for key, values in zip(PROFILE_COLUMNS, model.profile, strict=True):
+            further[key] = np.where(model.column_of < 0, [row[key] for row in table], values)
     if draws is not None:
         low, high = _bootstrap_limits(draws, model.level)
         known = np.isfinite([row["std_error"] for row in table]) & (low < high)
@@ -48,6 +49,8 @@ def variance_parameters(fitted: Fitted) -> Table:
             covariance = robust_covariance(fitted.sample, covariance.root, each.working_rows)
         found = Estimates.single(each.value, covariance.std_errors[0], covariance.df, each.scale)
         (row,) = found.table(fitted.model.level, "estimate", "conf_low", "conf_high")
+        if each.limits:
+            row["conf_low"], row["conf_high"] = each.limits(critical_value(fitted.model.level))
         table.append({"parameter": each.parameter, "group": each.group, "term": each.term} | row)
     return table
 

@@ -36,7 +36,7 @@ def _nested(small: Fitted, large: Fitted) -> Iterator[Test]:
         return
     by_likelihood = a.has_likelihood_tests and b.has_likelihood_tests
     if by_likelihood:
-        drop = a.fit.deviance - b.fit.deviance
+        drop = small.in_sample.deviance_within(b.fit) - b.fit.deviance
         yield boundary_test(drop, df) if on_boundary else _likelihood_tests(b, drop, df)[-1]
     if (not by_likelihood or b.overdispersed) and len(contrasts := restrictions(b, embedded)):
         yield f_test("wald", wald(b, contrasts), len(contrasts), b.trusted.df)

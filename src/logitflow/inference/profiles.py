@@ -14,13 +14,14 @@ _STEPS = 60
 
 
 def profile_columns(in_sample: InSample, dispersion: float, level: float) -> Array:
-    """A row for each of PROFILE_COLUMNS, and a column per parameter.
+    """A row for each of PROFILE_COLUMNS, and a column per parameter. Only coefficients have them.
 
     What a refit cannot reach stays empty: the estimate itself is sound.
     """
     fit, rise = in_sample.fit, dispersion * critical_value(level) ** 2
     found = np.full((len(PROFILE_COLUMNS), len(fit.beta)), np.nan)
-    for index in np.flatnonzero(np.isfinite(fit.estimate)).tolist():
+    wanted = np.isfinite(fit.estimate) & np.isin(np.arange(len(fit.beta)), fit.layout)
+    for index in np.flatnonzero(wanted).tolist():
         with suppress(NotConverged):
             without = in_sample.deviance_at(np.arange(len(fit.beta)) == index)
             test = chi_square("lr", (without - fit.deviance) / dispersion, 1)

@@ -49,4 +49,4 @@ def restrictions(model: Model, embedded: Array) -> Array:
 
 
 def _kept_columns(model: Model) -> list[int]:
-    return np.flatnonzero(~model.fit.by_column(model.fit.aliased).all(axis=0)).tolist()
+    return np.flatnonzero(~model.fit.by_column(model.fit.aliased).any(axis=0)).tolist()

@@ -170,6 +170,10 @@ class InSample(ABC):
     def deviance_at(self, held: Array, value: float = 0) -> float:
         """With the parameters in the mask `held` at `value`, and the others fitted again."""
 
+    def deviance_within(self, larger: Fit) -> float:
+        """For a test against that model: by the same approximation as its deviance is."""
+        return self.fit.deviance
+
     @cached_property
     def vast_changes(self) -> Array:
         """Of each parameter: past it, no prediction would change any more."""
@@ -227,26 +231,32 @@ class Estimator(ABC):
 
     def refit(self, data: Patterns, full: Fit, weights: Array) -> Refits:
         """Under each row of `weights`."""
-        fits: list[Fit | None] = []
-        for each in weights:
-            try:
-                fits.append(self.fit(replace(data, weights=each), full))
-            except NotConverged:
-                fits.append(None)
-
-        def forecasts() -> Array:
-            found = [fit.forecast(data, unseen=True) if fit else None for fit in fits]
-            like = next((each for each in found if each is not None), None)
-            failed = np.nan * (full.forecast(data, unseen=True) if like is None else like)
-            return np.array([failed if each is None else each for each in found])
-
-        return Refits(
-            estimate=np.array([_meaningful(fit, full) for fit in fits]),
-            separated=np.array([bool(fit and fit.direction.any()) for fit in fits]),
-            lost_level=np.array([bool(fit and fit.rank < full.rank) for fit in fits]),
-            failed=np.array([fit is None for fit in fits]),
-            forecasts=forecasts,
+        return refit_each(
+            lambda each: self.fit(replace(data, weights=each), full), data, full, weights
         )
+
+
+def refit_each(under: Callable[[Array], Fit], data: Patterns, full: Fit, weights: Array) -> Refits:
+    fits: list[Fit | None] = []
+    for each in weights:
+        try:
+            fits.append(under(each))
+        except NotConverged:
+            fits.append(None)
+
+    def forecasts() -> Array:
+        found = [fit.forecast(data, unseen=True) if fit else None for fit in fits]
+        like = next((each for each in found if each is not None), None)
+        failed = np.nan * (full.forecast(data, unseen=True) if like is None else like)
+        return np.array([failed if each is None else each for each in found])
+
+    return Refits(
+        estimate=np.array([_meaningful(fit, full) for fit in fits]),
+        separated=np.array([bool(fit and fit.direction.any()) for fit in fits]),
+        lost_level=np.array([bool(fit and fit.rank < full.rank) for fit in fits]),
+        failed=np.array([fit is None for fit in fits]),
+        forecasts=forecasts,
+    )
 
 
 def _meaningful(refit: Fit | None, full: Fit) -> Array:

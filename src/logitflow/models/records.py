@@ -47,6 +47,7 @@ class Variance(NamedTuple):
     group: str = ""
     term: str = ""
     working_rows: WorkingRows | None = None  # for its robust error
+    limits: Callable[[float], tuple[float, float]] | None = None  # at a reach, in place of Wald's
 
 
 class Refits(NamedTuple):

@@ -1,0 +1,1 @@
+"""Mixed models: binary, binomial and Poisson outcomes with normal random effects."""

@@ -1,0 +1,1 @@
+"""The maximum likelihood of a generalised linear model with normal random effects."""
