@@ -12,6 +12,7 @@ from logitflow.solver.mixed.ascent import Point
 from logitflow.solver.mixed.working import Modes, Working
 
 NODES = (7, 11, 17, 27, 43, 69, 111, 179, 289)
+_REACH = 6.5  # no posterior is wider than the standard normal, so further nodes would be wasted
 _RUN_VALUES = 2**15  # rows times nodes, to stay in the cache
 
 
@@ -40,6 +41,7 @@ class Quadrature:
         if (found := work.modes(eta, a, modes, 3e-3)) is None:
             return None
         spread = np.sqrt(found.curvature.solve(np.ones(len(found.u))))
+        spread = np.minimum(spread, _REACH / self.nodes[-1])
         log_lik, score = float(np.log(spread).sum()), np.zeros(len(parameters))
         information = np.zeros((len(parameters),) * 2)
         expected = np.empty((2, len(eta)))  # each row's information, and that times u
