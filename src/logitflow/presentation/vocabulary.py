@@ -99,6 +99,8 @@ FAMILIES = {
             "parameter."
         ),
     ),
+    "ordinal": FamilyWords(N_("ordinal"), {"logit": N_("Odds ratio")}),
+    "multinomial": FamilyWords(N_("multinomial"), {"logit": N_("Odds ratio")}),
     "gaussian": FamilyWords(N_("Gaussian"), {"log": N_("Ratio of means")}),
     "gamma": FamilyWords(N_("gamma"), {"log": N_("Ratio of means")}),
 }
@@ -133,6 +135,8 @@ _MEAN = OutcomeWords(
 OUTCOMES = {
     "binary": _PROBABILITY,
     "trials": _PROBABILITY,
+    "ordered": _PROBABILITY,
+    "nominal": _PROBABILITY,
     "count": _MEAN,
     "continuous": _MEAN,
     "positive": _MEAN,
