@@ -158,6 +158,16 @@ def test_the_config_refuses_a_variable_in_no_model_and_the_study_a_follower():
         analysed(DATA, **config, effects=[{"of": "z2"}])
 
 
+def test_a_question_that_no_model_can_answer_is_refused():
+    with pytest.raises(lf.Refusal, match="only in a derived column"):
+        analysed(
+            DATA,
+            data={"path": "", "derive": {"high": "z > 5"}},
+            models={"one": "y ~ x + high", "other": "y ~ z"},
+            effects=[{"of": "x", "at": {"z": [2, 8]}}],
+        )
+
+
 def test_a_curve_on_part_of_the_rows_is_the_average_over_all():
     random = np.random.default_rng(1)
     data = pd.DataFrame({"x": random.normal(size=30_000), "z": random.normal(size=30_000)})

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
-from logitflow.errors import Refusal, within
+from logitflow.errors import Refusal, quoted, within
 from logitflow.inference.contrasts import Answer
 from logitflow.inference.curves import Curves
 from logitflow.inference.effect_changes import Effect
@@ -26,7 +26,7 @@ from logitflow.inference.round_values import Spread
 from logitflow.inference.shapes import Shape, by_clarity, shapes
 from logitflow.inference.variables import MOST_LEVELS, Variable
 from logitflow.models.model import Fitted
-from logitflow.results.tables import Row, Table, labelled
+from logitflow.results.tables import Row, Table, labelled, where
 
 MOST_QUOTED = 5  # variables of a model, where the study asks about none
 _MOST_CURVES = 24
@@ -40,6 +40,15 @@ def check_asked(asked: Asked, models: Sequence[Sequence[Variable]]) -> None:
     for number, entry in enumerate(asked, 1):
         with within(f"effects, question {number}"):
             check_names(entry, models)
+
+
+def check_answered(asked: Asked, questions: Table) -> None:
+    for number, entry in enumerate(asked, 1):
+        if not where(questions, question=number):
+            raise Refusal(
+                f"effects, question {number}: the models that have '{entry['of']}' do not have "
+                f"{quoted(entry['at'])} as it is, but only in a derived column. Set that one."
+            )
 
 
 class Answers:

@@ -18,7 +18,7 @@ from logitflow.models.protocol import Derivatives, Predictors
 from logitflow.numerics.arrays import Array, weighted_draw
 from logitflow.numerics.matrix import Matrix
 
-_SHORT = 1e-5
+_SHORT, _VAST = 1e-5, 1e120
 
 
 class Average(NamedTuple):
@@ -29,9 +29,11 @@ class Average(NamedTuple):
         return Average(self.values.ravel(), self.jacobian.reshape(self.values.size, -1))
 
     def unless_certain(self) -> "Average":
-        """What is predicted with certainty lies where the delta method fails."""
-        known = self.jacobian.any(axis=1, keepdims=True)
-        return Average(self.values, np.where(known, self.jacobian, np.nan))
+        """What is predicted with certainty lies where the delta method fails. What is too vast
+        to square is no estimate."""
+        values = np.where(np.abs(self.values) < _VAST, self.values, np.nan)
+        known = self.jacobian.any(axis=1) & (np.abs(self.jacobian) < _VAST).all(axis=1)
+        return Average(values, np.where(np.expand_dims(known, 1), self.jacobian, np.nan))
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Scenario:
     own: list[tuple[Matrix, Array]]  # versions of the changed columns, each with its derivatives
     replaces: bool = False  # whether those stand in for the actual columns, or add to them
 
+    @np.errstate(invalid="ignore", over="ignore")  # far from the data, a count can overflow
     def average(self, weights: Array) -> Average:
         fitted, columns = self.change.fitted, self.change.columns
         fit, share = fitted.model.fit, weights / weights.sum()

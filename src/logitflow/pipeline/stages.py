@@ -10,7 +10,7 @@ from logitflow.columns.column import Categories
 from logitflow.data.sample import Sample
 from logitflow.errors import within
 from logitflow.inference import diagnostics, effects
-from logitflow.inference.answers import Answers, Asked, check_asked
+from logitflow.inference.answers import Answers, Asked, check_answered, check_asked
 from logitflow.inference.coefficients import coefficients
 from logitflow.inference.comparison import comparison
 from logitflow.inference.curvature import shape
@@ -140,6 +140,7 @@ def explain(
             rows["out_of_fold"] = out_of_fold(fitted, folds, results(name))
         columns += [(f"{key}_{name}", parked.add(values)) for key, values in rows.items()]
         del rows
+    check_answered(asked, bundle["questions"])
     bundle["effect_changes"] = effect_changes(models, comparable, level)
     bundle["folds"] = folds.count
     return bundle, columns

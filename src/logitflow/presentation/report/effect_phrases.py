@@ -152,8 +152,10 @@ class Phrases:
                 p=_.p_phrase(p),
             )
         return _(
-            "There is no clear interaction between {variable} and {other} ({p}).",
+            "On the model's own scale ({scale}), there is no clear interaction between {variable} "
+            "and {other} ({p}).",
             **names,
+            scale=_(self.results.link_words(self.model).scale).lower(),
             p=_.p_phrase(p),
         )
 
