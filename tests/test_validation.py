@@ -17,7 +17,7 @@ from logitflow.validation.crossvalidation import (
     pooled_metrics,
     summed_classification,
 )
-from logitflow.validation.draws import Bootstrap
+from logitflow.numerics.draws import Bootstrap
 from logitflow.validation.folds import Folds
 from logitflow.validation.forecasts import Forecasts
 from logitflow.validation.refitting import Shard, flag_counts, join

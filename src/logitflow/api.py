@@ -61,6 +61,7 @@ class Regression:
         if model.training.is_quasi:
             self.log_lik = self.deviance = self.null_deviance = np.nan
         self.aic, self.bic = model.aic, model.bic
+        self.penalty: float | None = getattr(model.fit, "penalty", None)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
@@ -195,6 +196,8 @@ def fit(
     family: str = "binomial",
     link: str | None = None,
     method: str = "ml",
+    penalty: float | None = None,
+    mixture: float | None = None,
     event: object = None,
     trials: str | None = None,
     weights: str | None = None,
@@ -204,6 +207,7 @@ def fit(
     level: float = 0.95,
     intervals: str = "wald",
     covariance: str = "model",
+    seed: int = 1,
 ) -> Regression:
     """Fit an R formula to the complete rows of `data`. The keywords are the config's."""
     if method == "saturated":
@@ -221,9 +225,11 @@ def fit(
     inference = validate(
         schema.Inference, {"level": level, "intervals": intervals, "covariance": covariance}
     )
-    validate(schema.ModelSection, {"formula": formula, "link": link, "method": method}).check(
-        outcome
-    )
+    asked = {"link": link, "method": method, "penalty": penalty, "mixture": mixture}
+    section = validate(schema.ModelSection, {"formula": formula, **asked})
+    section.check(outcome)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise Refusal("seed must be a whole number, 0 or more.")
     schema.check_intervals(inference, design)
 
     roles = Roles(column, family, event, trials, weights, weight_kind, cluster, strata)
@@ -232,6 +238,7 @@ def fit(
         other_column = partial(_column, _as_it_is(data), sample.places - 1)
         sample = _known_by_label(sample, _index(data))
         spec = Spec(formula, family, link, method, robust=covariance == "robust")
+        spec = replace(spec, penalty=section.penalty, mixture=section.mixture, seed=int(seed))
         fitted = fit_model(sample, spec, inference.level, inference.intervals)
     for message in summary.warnings(fitted.model):
         warnings.warn(message, stacklevel=2)

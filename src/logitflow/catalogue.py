@@ -26,7 +26,11 @@ class Kind:
 
 
 _GLM = "glm.estimator:Glm"
-_FIRTH = ("ml", "firth")
+MIXTURES = {"lasso": 1.0, "ridge": 0.0, "elastic_net": 0.5}  # the lasso's share of each penalty
+# Methods with an estimator of their own, in place of the family's.
+METHODS = dict.fromkeys(MIXTURES, "penalised:Penalised") | {"backward": "backward:Backward"}
+_PLAIN = ("ml", *METHODS)
+_FIRTH = (*_PLAIN, "firth")
 FAMILIES = {
     "binomial": Kind(
         _GLM,
@@ -47,10 +51,16 @@ FAMILIES = {
         "continuous",
         ("identity", "log", "inverse"),
         ("binary", "count", "positive"),
+        _PLAIN,
         has_density=True,
     ),
     "gamma": Kind(
-        _GLM, "positive", ("inverse", "log", "identity"), ("count", "continuous"), has_density=True
+        _GLM,
+        "positive",
+        ("inverse", "log", "identity"),
+        ("count", "continuous"),
+        _PLAIN,
+        has_density=True,
     ),
 }
 # What strata() or a random term in its formula makes of a family.

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from logitflow import limits
-from logitflow.catalogue import FAMILIES, OUTCOMES, kinds, outcome_kind
+from logitflow.catalogue import FAMILIES, MIXTURES, OUTCOMES, kinds, outcome_kind
 from logitflow.errors import Refusal, quoted, suggestion, within
 from logitflow.syntax.parser import parse
 from logitflow.syntax.terms import Usage, parse_formula
@@ -174,8 +174,14 @@ class ModelSection(Section):
     differences."""
     link: Literal["logit", "probit", "cloglog", "log", "identity", "inverse"] | None = None
     """By default the family's, as in R."""
-    method: Literal["ml", "firth", "saturated"] = "ml"
-    """Maximum likelihood, Firth's bias reduction, or one parameter per observation."""
+    method: Literal["ml", "firth", "lasso", "ridge", "elastic_net", "backward", "saturated"] = "ml"
+    """Maximum likelihood, Firth's bias reduction, a penalty, backward selection by AIC, or one
+    parameter per observation."""
+    penalty: float | None = Field(default=None, ge=0, le=1e100)
+    """For lasso, ridge and elastic_net: glmnet's lambda. By default, the one with the least
+    deviance in an inner cross-validation."""
+    mixture: float | None = Field(default=None, ge=0, le=1)
+    """For elastic_net: the lasso's share of the penalty, glmnet's alpha. By default 0.5."""
 
     @model_validator(mode="before")
     @classmethod
@@ -191,6 +197,14 @@ class ModelSection(Section):
             raise Refusal("give a formula, such as: outcome ~ x + z")
         else:
             parse_formula(self.formula)
+        return self
+
+    @model_validator(mode="after")
+    def _suits_its_method(self) -> Self:
+        if self.penalty is not None and self.method not in MIXTURES:
+            raise Refusal(f"penalty is for the methods {quoted(MIXTURES)}.")
+        if self.mixture is not None and self.method != "elastic_net":
+            raise Refusal("mixture is for method: elastic_net.")
         return self
 
     def check(self, outcome: OutcomeSection) -> None:

@@ -23,15 +23,18 @@ def coefficients(model: Model, draws: Array | None = None) -> Table:
     table = with_robust_columns(model, lambda each: parameter_estimates(model, each), model.level)
     further = {
         "status": np.where(fit.aliased, "aliased", np.where(fit.separated, "separated", "ok")),
-        "df": np.full(len(table), model.covariance.df),
+        "df": np.full(len(table), model.covariance.df if fit.has_errors else np.nan),
     }
     if model.profile is not None:
         for key, values in zip(PROFILE_COLUMNS, model.profile, strict=True):
             further[key] = np.where(model.column_of < 0, [row[key] for row in table], values)
     if draws is not None:
         low, high = _bootstrap_limits(draws, model.level)
-        known = np.isfinite([row["std_error"] for row in table]) & (low < high)
+        needed = "std_error" if fit.has_errors else "estimate"
+        known = np.isfinite([row[needed] for row in table]) & (low < high)
         further["bootstrap_low"], further["bootstrap_high"] = np.where(known, [low, high], np.nan)
+        if fit.selects and len(converged := draws[~np.isnan(draws).all(axis=1)]):
+            further["selected_share"] = (converged != 0).mean(axis=0)
     for row, more in zip(table, rows_of(further), strict=True):
         row |= more
         with np.errstate(over="ignore"):

@@ -75,7 +75,7 @@ def _row(model: Model) -> Row:
         "parameters": model.parameter_count,
         "iterations": model.fit.iterations,
         "log_lik": np.nan,
-        "df_residual": model.df_residual,
+        "df_residual": model.df_residual if model.fit.has_errors else np.nan,
         "aic": model.aic,
         "bic": model.bic,
     }

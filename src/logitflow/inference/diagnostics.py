@@ -85,7 +85,7 @@ def variance_inflation(model: Model) -> Table:
     term_of = model.term_of
     used = np.isfinite(model.fit.estimate) & (term_of >= 0)
     terms = np.unique(term_of[used]).tolist()
-    if len(terms) < 2:
+    if len(terms) < 2 or not model.fit.has_errors:
         return []
     root = model.fit.root[used]
     # The correlation matrix is T'T; working with the triangle T keeps collinear terms' digits.

@@ -19,8 +19,18 @@ SIGNIFICANT = 0.05
 
 def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = "wald") -> Fitted:
     data = Patterns.build(sample, spec.formula)
+    if spec.estimator.needs_likelihood and (sample.roles.sampled or _is_quasi(spec, data)):
+        cause = (
+            "sampling weights"
+            if sample.roles.sampled
+            else f"the {spec.family} family on a 0/1 outcome"
+        )
+        raise Refusal(
+            f"method: {spec.method} chooses by AIC, and with {cause} there is none. Use "
+            "method: lasso."
+        )
     fit, n = spec.estimator.fit(data), sample.observations
-    if fit.rank >= n:
+    if fit.rank >= n and not spec.shrinks:
         raise Refusal(
             f"it has a parameter for each of the {n:,} rows. Use fewer terms or, for that "
             "baseline, method: saturated."
@@ -28,7 +38,7 @@ def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = 
     in_sample = fit.on(data)
     likelihood = in_sample.likelihood()
     own = Covariance(fit.root, np.inf)
-    if fit.has_dispersion:
+    if fit.has_dispersion and fit.has_errors:
         own = Covariance(fit.root * np.sqrt(likelihood.dispersion), n - fit.rank)
     training = Training(n, sample.account.classes, _rows_key(sample), _is_quasi(spec, data))
     if training.is_quasi and not spec.kind.fits("binary"):
@@ -45,6 +55,8 @@ def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = 
 
 def _with_errors(model: Model, in_sample: InSample) -> Model:
     sample, root = in_sample.data.sample, model.fit.root
+    if not model.fit.has_errors:
+        return model
     if model.is_robust:
         if (rows := in_sample.working_rows()) is None:
             raise Refusal("this kind of model has no robust errors.")

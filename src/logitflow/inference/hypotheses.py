@@ -31,6 +31,8 @@ def nested_tests(models: Mapping[str, Fitted]) -> Table:
 
 def _nested(small: Fitted, large: Fitted) -> Iterator[Test]:
     a, b = small.model, large.model
+    if not (a.fit.has_errors and b.fit.has_errors):
+        return
     df, on_boundary = b.parameter_count - a.parameter_count, b.fit.boundary_parameters(a.fit)
     if df <= 0 or on_boundary is None or (embedded := embedding(small, large)) is None:
         return
@@ -45,6 +47,8 @@ def _nested(small: Fitted, large: Fitted) -> Iterator[Test]:
 def term_tests(fitted: Fitted) -> Table:
     """Each term against the model with all others, less those that contain it."""
     model, fit = fitted.model, fitted.model.fit
+    if not fit.has_errors:
+        return []
     terms, identity = model.design.formula.terms, np.eye(len(fit.beta))
 
     def columns(dropped: frozenset[int]) -> Array:

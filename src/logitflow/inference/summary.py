@@ -43,6 +43,8 @@ def summary(model: Model, table: Table) -> str:
     columns |= {"conf_low": f"{50 - 50 * level:g}%", "conf_high": f"{50 + 50 * level:g}%"}
     if link in ("logit", "log"):
         columns["exp_estimate"] = "odds ratio" if link == "logit" else "ratio"
+    if not model.fit.has_errors:
+        columns = {key: title for key, title in columns.items() if key.endswith("estimate")}
     if model.overdispersed:
         columns["std_error"] = "robust error"
         robust = parameter_estimates(model, model.overdispersed).table(level)
@@ -60,7 +62,10 @@ def summary(model: Model, table: Table) -> str:
         about.append(f"event: {classes[1]}")
     if model.spec.method == "firth":
         about.append("Firth's method")
-    if model.is_robust:
+    if not model.fit.has_errors:
+        penalty = getattr(model.fit, "penalty", None)
+        about.append(model.spec.method + ("" if penalty is None else f", penalty {penalty:.4g}"))
+    elif model.is_robust:
         about.append("robust errors")
     criteria = "" if isnan(model.aic) else f", AIC {model.aic:.2f}, BIC {model.bic:.2f}"
     closing = [
@@ -68,6 +73,11 @@ def summary(model: Model, table: Table) -> str:
         f"{stats.null_deviance:.2f})",
         f"Log-likelihood {stats.log_lik:.3f}{criteria}; {model.fit.iterations} iterations",
     ]
+    if not model.fit.has_errors:
+        closing = [
+            f"Deviance {stats.deviance:.2f} (null: {stats.null_deviance:.2f})",
+            "The usual errors, tests and AIC do not hold after shrinkage or selection.",
+        ]
     if model.training.is_quasi:
         closing = ["The outcome is 0/1, so this family gives no likelihood or AIC."]
     for row in model.variances:

@@ -119,6 +119,8 @@ class Model:
     def _criterion(self, penalty: float) -> float:
         if self.roles.sampled or self.training.is_quasi:  # neither has a likelihood
             return np.nan
+        if not self.fit.has_errors:  # no count of parameters allows for shrinking or searching
+            return np.nan
         count = self.parameter_count + self.fit.has_dispersion
         return -2 * self.likelihood.log_lik + penalty * count
 

@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from logitflow.catalogue import Kind, kinds
+from logitflow.catalogue import METHODS, MIXTURES, Kind, kinds
 from logitflow.formula.design import Design
 from logitflow.models.patterns import Patterns, Rows
 from logitflow.models.records import (
@@ -41,6 +41,14 @@ class Spec:
     link: str | None = None
     method: str = "ml"
     robust: bool = False
+    penalty: float | None = None  # None has it tuned
+    mixture: float | None = None
+    seed: int = 1  # of the folds that tune it
+
+    @property
+    def shrinks(self) -> bool:
+        """Whether a penalty makes room for more parameters than rows."""
+        return self.method in MIXTURES and self.penalty != 0
 
     @cached_property
     def kind(self) -> Kind:
@@ -52,7 +60,7 @@ class Spec:
 
     @property
     def estimator(self) -> "Estimator":
-        module, name = self.kind.estimator.split(":")
+        module, name = METHODS.get(self.method, self.kind.estimator).split(":")
         return getattr(import_module(f"logitflow.models.{module}"), name)(self)
 
 
@@ -83,6 +91,18 @@ class Fit(Maximum, ABC):
     trained_on: float  # the rows' total weight; with trials, the number of individuals
 
     profiled_parameters: ClassVar[int] = 0  # estimated beside `estimate`, as θ is
+    # False after shrinkage or selection, where no usual error, test, interval or AIC holds.
+    has_errors: ClassVar[bool] = True
+
+    @property
+    def selects(self) -> bool:
+        """Whether an estimate of 0 means that its column was left out."""
+        return False
+
+    @property
+    def refit_cost(self) -> int:
+        """Roughly, in plain refits."""
+        return 1
 
     @property
     def has_dispersion(self) -> bool:
@@ -224,6 +244,7 @@ class Estimator(ABC):
 
     spec: Spec
     fit_type: ClassVar[type[Fit]]
+    needs_likelihood: ClassVar[bool] = False  # a true one, as AIC does
 
     @abstractmethod
     def fit(self, data: Patterns, start: Fit | None = None) -> Fit:
@@ -250,8 +271,11 @@ def refit_each(under: Callable[[Array], Fit], data: Patterns, full: Fit, weights
         failed = np.nan * (full.forecast(data, unseen=True) if like is None else like)
         return np.array([failed if each is None else each for each in found])
 
+    unknown = np.full(len(full.beta), np.nan)
     return Refits(
         estimate=np.array([_meaningful(fit, full) for fit in fits]),
+        beta=np.array([fit.beta if fit else unknown for fit in fits]),
+        direction=np.array([fit.direction if fit else np.zeros_like(unknown) for fit in fits]),
         separated=np.array([bool(fit and fit.direction.any()) for fit in fits]),
         lost_level=np.array([bool(fit and fit.rank < full.rank) for fit in fits]),
         failed=np.array([fit is None for fit in fits]),

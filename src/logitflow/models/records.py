@@ -54,6 +54,9 @@ class Refits(NamedTuple):
     """A row for each vector of weights. One that `failed` to converge is NaN throughout."""
 
     estimate: Array  # under separation, the limit; NaN for what a lost level leaves meaningless
+    # With these two in place of its own, the full fit predicts as a refit does.
+    beta: Array
+    direction: Array
     separated: Array
     lost_level: Array
     failed: Array

@@ -57,14 +57,14 @@ def find_basis(x: Matrix, used: Array) -> Basis:
     rows = pilot_rows(x.rows, max(_PILOT_ROWS, 40 * x.width))
     if len(rows) < x.rows and used[rows].any():
         # Columns that are independent on some rows are independent on all.
-        pilot = _centred(x.take(rows), used[rows])
+        pilot = centred(x.take(rows), used[rows])
         if _well_conditioned(pilot, used[rows]):
             scale = column_scale(pilot, used[rows])
             return Basis(np.ones(x.width, bool), replace(x, centre=pilot.centre), scale)
     kept = _filled(x, used)
     if not kept.any():
         return Basis(kept, x.select(kept), np.ones(0))
-    matrix = _centred(x if kept.all() else x.select(kept), used)
+    matrix = centred(x if kept.all() else x.select(kept), used)
     if not _well_conditioned(matrix, used):
         kept[kept.copy()], matrix = _orthogonal(matrix, used)
     return Basis(kept, matrix, column_scale(matrix, used))
@@ -161,7 +161,7 @@ def _filled(x: Matrix, used: Array) -> Array:
     return filled[:-1]
 
 
-def _centred(x: Matrix, used: Array) -> Matrix:
+def centred(x: Matrix, used: Array) -> Matrix:
     """Centre only the columns that sit far from zero: it costs time, and blurs a dummy's zeros."""
     if not x.intercept:
         return x

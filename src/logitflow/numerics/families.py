@@ -80,6 +80,13 @@ class Family:
             expected - score * (self.link.bend(eta) - self._log_variance_slope(eta)),
         )
 
+    def curvature(self, y: Array, eta: Array) -> Array:
+        """Each observation's observed information, floored so that it stays positive."""
+        if self.is_canonical:
+            return self.scoring(y, eta)[1]
+        _, expected, observed = self.derivatives(y, eta)
+        return np.fmax(observed, expected / 100)
+
     def mean_limits(self, eta: Array, margin: Array) -> tuple[Array, Array]:
         """The allowed means within `margin` of each linear predictor."""
         with np.errstate(divide="ignore"):

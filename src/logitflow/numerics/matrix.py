@@ -66,6 +66,10 @@ class Block:
             product[..., part.at] = part.sums(values)
         return product[..., :-1]
 
+    def squared(self) -> "Block":
+        coded = [replace(c, values=None if c.values is None else c.values**2) for c in self.coded]
+        return replace(self, dense=self.dense**2, coded=coded)
+
     def gram(self, weights: Array) -> list[Array]:
         """The non-zero pieces of X'WX, which add over blocks; `Matrix.assemble` joins them."""
         members, size = len(weights), len(self.dense)

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from logitflow.catalogue import MIXTURES
 from logitflow.config.schema import Study
 from logitflow.pipeline.fingerprints import of_code, of_file, of_libraries
 from logitflow.syntax.terms import Usage, parse_formula
@@ -78,6 +79,8 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
             return {"formulas": list(study.formulas.values()), "publication": named}
         case "fit":
             spec = study.models[model or ""].model_dump() | {"family": study.families[model or ""]}
+            if spec["method"] in MIXTURES and spec["penalty"] is None:
+                spec["seed"] = study.seed
             return {
                 "spec": spec | {"robust": inference.covariance == "robust"},
                 "level": inference.level,

@@ -16,6 +16,7 @@ class FirthSteps:
 
     max_iterations = 1000
     noise = 1e-8
+    needs_gram = True
 
     def __init__(self, problem: Problem, scale: Array, members: int) -> None:
         self.problem, self.scale = problem, scale

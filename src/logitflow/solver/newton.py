@@ -59,17 +59,18 @@ def maximise(
 
     A step's length is its largest effect on the linear predictor, for which `scale` holds each
     column's largest value. A `start` outside the family's range is pulled towards `retreat`.
+    Each of those is one vector, or one per member.
     """
     size = len(weights)
-    beta, active = np.tile(start, (size, 1)), np.ones(size, bool)
-    best = Solution.starting(np.tile(start if retreat is None else retreat, (size, 1)))
+    zeros, active = np.zeros((size, 1)), np.ones(size, bool)
+    beta, best = start + zeros, Solution.starting((start if retreat is None else retreat) + zeros)
     objective, last_length = np.full((2, size), np.inf)
     passes = 0
 
     while active.any() and passes < method.max_iterations - 1:
         members, passes = np.flatnonzero(active), passes + 1
         batch = weights if len(members) == size else weights[members]
-        point = evaluate(problem, members, batch, beta[members])
+        point = evaluate(problem, members, batch, beta[members], method.needs_gram)
 
         # Halve the steps that did harm, or left the family's range.
         better = method.objective(point) <= objective[members] * (1 + 1e-10) + 1e-20
@@ -93,7 +94,7 @@ def maximise(
         # Test.
         only_noise = (step.length < method.noise) & (step.length >= last_length[members])
         best.converged[members] = done = (step.length < tolerance) | only_noise
-        if done.any():
+        if done.any() and method.needs_gram:
             best.condition[members] = _condition(point, inverse, scale)
         active[members] = ~(done | watch.suspects(point, step)) if watch else ~done
         last_length[members] = step.length

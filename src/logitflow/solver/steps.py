@@ -23,7 +23,8 @@ class Point(NamedTuple):
     information: Gram
 
     def is_finite(self) -> Array:
-        return np.isfinite(self.deviance + (self.score + self.information.diagonal()).sum(axis=1))
+        sums = self.score.sum(axis=1) + self.information.diagonal().sum(axis=1)
+        return np.isfinite(self.deviance + sums)
 
     def take(self, chosen: Array) -> "Point":
         members, weights, beta, deviance, score = (each[chosen] for each in self[:5])
@@ -37,10 +38,11 @@ class Step(NamedTuple):
 
 
 class Method(Protocol):
-    """What the solver's loop leaves open. A penalty would be one of these."""
+    """What the solver's loop leaves open."""
 
     max_iterations: int
     noise: float  # steps shorter than this that stop shrinking are rounding error
+    needs_gram: bool  # if not, a point's information is empty
 
     def objective(self, point: Point) -> Array:
         """What no step may raise."""
@@ -55,6 +57,7 @@ class FisherScoring:
 
     max_iterations = 200
     noise = 1e-6
+    needs_gram = True
 
     def __init__(self, problem: Problem, scale: Array, members: int) -> None:
         self.problem, self.scale = problem, scale
@@ -127,7 +130,9 @@ def chord_steps(
             return beta, remaining
 
 
-def evaluate(problem: Problem, members: Array, weights: Array, beta: Array) -> Point:
+def evaluate(
+    problem: Problem, members: Array, weights: Array, beta: Array, gram: bool = True
+) -> Point:
     """One pass over the rows."""
     family = problem.family
 
@@ -139,11 +144,12 @@ def evaluate(problem: Problem, members: Array, weights: Array, beta: Array) -> P
             return [
                 _weighted(problem, weight, family.deviance(y, eta)).sum(axis=1),
                 block.cross(_weighted(problem, weight, score)),
-                *block.gram(_weighted(problem, weight, information)),
+                *(block.gram(_weighted(problem, weight, information)) if gram else ()),
             ]
 
     deviance, score, *pieces = problem.x.total(task)
-    return Point(members, weights, beta, deviance, score, problem.x.assemble(pieces))
+    information = problem.x.assemble(pieces) if gram else Gram(np.zeros((len(beta), 0, 0)))
+    return Point(members, weights, beta, deviance, score, information)
 
 
 def deviance_at(problem: Problem, beta: Array) -> float:
@@ -177,13 +183,10 @@ def _score(problem: Problem, beta: Array) -> Array:
 
 
 def _observed_information(problem: Problem, point: Point) -> Gram:
-    """Floored, so that the matrix stays positive."""
-
     def task(block: Block) -> list[Array]:
         y, eta = problem.y[block.rows], problem.linear(block, point.beta)
         with np.errstate(all="ignore"):
-            _, expected, observed = problem.family.derivatives(y, eta)
-            floored = np.fmax(observed, expected / 100)
+            floored = problem.family.curvature(y, eta)
             return block.gram(_weighted(problem, point.weights[:, block.rows], floored))
 
     return problem.x.assemble(problem.x.total(task))

@@ -10,10 +10,10 @@ from logitflow.models.patterns import Patterns
 from logitflow.models.recalibration import calibration_slopes
 from logitflow.models.records import Refits
 from logitflow.numerics.arrays import Array
+from logitflow.numerics.draws import Bootstrap
 from logitflow.numerics.roc import Ranking
 from logitflow.numerics.survey import Survey
 from logitflow.outcomes.binary import risk
-from logitflow.validation.draws import Bootstrap
 from logitflow.validation.refitting import (
     Arrays,
     Shard,

@@ -13,7 +13,7 @@ from logitflow.data.sample import Sample
 from logitflow.errors import Refusal
 from logitflow.models.model import Model
 from logitflow.numerics.arrays import Array
-from logitflow.validation.draws import deal_folds, split_counts
+from logitflow.numerics.draws import deal_folds, split_counts
 
 # With m = events × others / n, this over m repeats keep the AUC's standard deviation between
 # seeds under 0.003, by simulation.
@@ -45,6 +45,7 @@ class Folds:
         if self.repeats is not None:
             return self.repeats
         affordable = _REPEATED_ENTRIES // max(model.fit.rank, 1) ** 2
+        affordable = min(affordable, limits.REPEATS) // model.fit.refit_cost
         if model.fit.direction.any():
             affordable = min(affordable, _SEPARATED_REPEATS)
         return max(min(self._steady_repeats, affordable), 1)

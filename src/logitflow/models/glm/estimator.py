@@ -9,7 +9,7 @@ from logitflow.models.glm.fit import GlmFit
 from logitflow.models.glm.forecast import forecast
 from logitflow.models.glm.in_sample import problem_of
 from logitflow.models.patterns import Patterns
-from logitflow.models.protocol import Estimator, Fit
+from logitflow.models.protocol import Estimator, Fit, Spec
 from logitflow.models.records import Refits
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.basis import non_estimable_direction
@@ -24,10 +24,7 @@ class Glm(Estimator):
     fit_type = GlmFit
 
     def fit(self, data: Patterns, start: Fit | None = None) -> Fit:
-        problem = self._problem(data)
-        if problem.family.name == "gamma":
-            rule = f"{data.sample.outcome.name} must be positive for the gamma family"
-            require(data.y > 0, data.y, rule)
+        problem = checked_problem(data, self.spec)
         try:
             return GlmFit(spec=self.spec, **fit_fields(problem, glm.fit(problem)))
         except NotConverged as refusal:
@@ -41,12 +38,14 @@ class Glm(Estimator):
             raise NotConverged(f"{refusal} In place of the link, {advice}") from None
 
     def refit(self, data: Patterns, full: Fit, weights: Array) -> Refits:
-        problem = self._problem(data)
+        problem = checked_problem(data, self.spec)
         found = glm.refit(problem, full, weights)
         eta = partial(glm.linear_predictor, problem.x, problem.offset, found)
         plain = problem.x.intercept and problem.offset is None and not problem.firth
         return Refits(
             estimate=found.estimate,
+            beta=found.beta,
+            direction=found.direction,
             separated=np.asarray(found.direction.any(axis=1)),
             lost_level=found.lost,
             failed=np.asarray(np.isnan(found.beta).any(axis=1)),
@@ -56,8 +55,12 @@ class Glm(Estimator):
             calibrated=plain and problem.family.link.name == "logit",  # by its score equations
         )
 
-    def _problem(self, data: Patterns) -> Problem:
-        return problem_of(data, family_named(self.spec.family, self.spec.link), self.spec)
+
+def checked_problem(data: Patterns, spec: Spec) -> Problem:
+    if spec.family == "gamma":
+        rule = f"{data.sample.outcome.name} must be positive for the gamma family"
+        require(data.y > 0, data.y, rule)
+    return problem_of(data, family_named(spec.family, spec.link), spec)
 
 
 def fit_fields(problem: Problem, found: Maximum) -> dict[str, Any]:

@@ -49,6 +49,10 @@ class GlmInSample(InSample):
     def _eta(self) -> Array:
         return self.predictors.limit[0]
 
+    @property
+    def residual_df(self) -> int:
+        return self.data.sample.observations - self.fit.rank
+
     def likelihood(self) -> Likelihood:
         sample, family, deviance = self.data.sample, self.family, self.fit.deviance
         grouping = sample.outcome.grouping_deviance(sample.frame, sample.weights)
@@ -60,7 +64,7 @@ class GlmInSample(InSample):
         dispersion = 1.0
         if family.has_dispersion:
             squares = (self.data.y - self.means[0]) ** 2 / self.variances()
-            dispersion = float(self.data.weights @ squares) / (sample.observations - self.fit.rank)
+            dispersion = float(self.data.weights @ squares) / self.residual_df
         null = null_deviance(self.problem)
         return Likelihood(log_lik, max(deviance - grouping, 0), max(null - grouping, 0), dispersion)
 
