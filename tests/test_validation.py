@@ -9,6 +9,7 @@ from support import DATA, ROOT, close, fitted
 
 import logitflow as lf
 from logitflow.inference.goodness import goodness_of_fit
+from logitflow.numerics.draws import Bootstrap
 from logitflow.validation.auc import auc_row
 from logitflow.validation.bootstrap import bootstrap, mean_optimism
 from logitflow.validation.classification import Rules
@@ -17,7 +18,6 @@ from logitflow.validation.crossvalidation import (
     pooled_metrics,
     summed_classification,
 )
-from logitflow.numerics.draws import Bootstrap
 from logitflow.validation.folds import Folds
 from logitflow.validation.forecasts import Forecasts
 from logitflow.validation.refitting import Shard, flag_counts, join

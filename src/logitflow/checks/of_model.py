@@ -29,6 +29,8 @@ def aliasing(analysis: Analysis, model: str) -> Table:
 
 def single_cluster(analysis: Analysis, model: str) -> Table:
     """A term that one cluster alone identifies has an estimate and no error."""
+    if not analysis.models[model]["has_errors"]:
+        return []
     rows = _each_coefficient(
         analysis, model, lambda row: row["status"] == "ok" and isnan(row["std_error"])
     )
@@ -115,7 +117,9 @@ def collinearity(analysis: Analysis, model: str) -> Table:
 
 
 def influence(analysis: Analysis, model: str) -> Table:
-    cook = analysis.row("pictures", model=model)["influence"]["largest_cook"]
+    if (picture := analysis.row("pictures", model=model)["influence"]) is None:
+        return []
+    cook = picture["largest_cook"]
     return concern_if(cook > _HIGHEST_COOK, statistic=cook)
 
 

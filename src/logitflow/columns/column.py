@@ -227,6 +227,8 @@ def caseless(text: str) -> str:
 
 def find_column(name: str, names: Sequence[str]) -> int:
     """Where a name stands in a header; letter case counts only if it tells columns apart."""
+    if names.count(name) == 1:  # the quick way, which tells with thousands of columns
+        return names.index(name)
     found = [index for index, each in enumerate(names) if each == name]
     found = found or [index for index, each in enumerate(names) if caseless(each) == caseless(name)]
     if len(found) > 1:

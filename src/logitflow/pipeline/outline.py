@@ -26,6 +26,7 @@ def outline(fitted: Fitted) -> Row:
         "has_predictors": model.has_predictors,
         "is_fixed": model.is_fixed,
         "is_quasi": model.training.is_quasi,
+        "has_errors": model.fit.has_errors,
         "has_profile": model.profile is not None,
         "is_robust": model.is_robust,
         "overdispersed": model.overdispersed is not None,

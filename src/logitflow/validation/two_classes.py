@@ -129,6 +129,8 @@ class TwoClassJudge(Judge):
 def _design_effect(fitted: Fitted) -> float:
     """By how much the design, or overdispersion, inflates the average coefficient's variance."""
     model = fitted.model
+    if not model.fit.has_errors:
+        return np.nan if model.is_dependent else 1.0
     if np.array_equal(model.fit.root, model.trusted.root):
         return 1.0
     ratios = np.linalg.lstsq(model.fit.root, model.trusted.root)[0]

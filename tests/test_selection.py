@@ -1,0 +1,197 @@
+"""Penalties against glmnet, backward selection against `step`, and what validation repeats."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import DATA, ROOT, close, fitted
+
+import logitflow as lf
+from logitflow.errors import Refusal
+from logitflow.models.inner_folds import held_out_shares
+from logitflow.validation.folds import Folds
+
+R = json.loads((ROOT / "tests/reference/selection.json").read_text())
+FORMULA = "y ~ x + z + k + a + b + m"
+WEIGHT_KINDS = {"w": "sampling", "f": "frequency", None: None}
+
+
+def estimates(*arguments, **options):
+    return lf.fit(*arguments, **options).coefficients["estimate"]
+
+
+def simulated(rows, columns, seed, correlation=0.0, signal=1.0):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, columns)) * (1 - correlation) ** 0.5
+    x += random.normal(size=(rows, 1)) * correlation**0.5
+    y = random.logistic(size=rows) < signal * (x[:, 0] - x[:, 1])
+    return pd.DataFrame(x).add_prefix("x").assign(y=y * 1)
+
+
+@pytest.mark.parametrize("case", R["penalised"], ids=lambda case: case["formula"])
+def test_a_given_penalty_is_glmnet_s(case):
+    options = case["options"] | {"weight_kind": WEIGHT_KINDS[case["options"].get("weights")]}
+    found = estimates(case["formula"], DATA[: case["rows"]], method="elastic_net", **options)
+    close(found, case["estimate"], 1e-5, 1e-7)
+    assert list(found == 0) == [each == 0 for each in case["estimate"]]
+
+
+@pytest.mark.filterwarnings("ignore:Aliased")
+@pytest.mark.parametrize("case", R["backward"], ids=lambda case: case["formula"])
+def test_backward_is_step_s(case):
+    close(estimates(case["formula"], DATA, method="backward", **case["options"]), case["estimate"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "correlation", "mixture"),
+    [(60, 600, 0, 1), (60, 600, 0.5, 0), (80, 90, 0.95, 0.5), (1500, 30, 0.99, 1)],
+)
+def test_a_tuned_fit_meets_the_conditions_of_a_minimum(rows, columns, correlation, mixture):
+    data = simulated(rows, columns, 1, correlation, signal=2 / (1 - correlation) ** 0.5)
+    model = lf.fit("y ~ .", data, method="elastic_net", mixture=mixture)
+    x, residuals = data.drop(columns="y").to_numpy(), data["y"] - model.predict(data)
+    beta = model.coefficients["estimate"].to_numpy()[1:] * x.std(axis=0)
+    pull = residuals @ x / x.std(axis=0) / rows / model.penalty - (1 - mixture) * beta
+    close(pull[beta != 0], mixture * np.sign(beta[beta != 0]), atol=1e-6)
+    assert np.abs(pull).max() < mixture + 1e-6
+
+
+@pytest.mark.parametrize("data", [DATA, pd.concat([DATA] * 2).assign(m=np.arange(480))])
+def test_the_inner_curve_is_that_of_separate_fits_to_the_folds(data):
+    model = fitted(FORMULA, data, "lasso")
+    fit, patterns = model.model.fit, model.data
+    best = fit.inner_deviance.argmin()
+    assert fit.penalty == fit.penalties[best]
+    assert not fit.path[0, 1:].any()
+    close(fit.path[best], fit.beta, 0.01, 1e-3)
+    given, total = replace(fit.spec, penalty=fit.penalty).estimator, 0
+    for held in held_out_shares(patterns, 1) * patterns.weights:
+        part = given.fit(replace(patterns, weights=patterns.weights - held))
+        total += held @ fit.family.deviance(patterns.y, patterns.rows.x.times(part.beta))
+    close(fit.inner_deviance[best], total / len(data), 1e-4)
+
+
+@pytest.mark.parametrize("method", ["lasso", "ridge", "backward"])
+def test_a_refit_sees_nothing_of_the_rows_left_out(method):
+    data, kept = simulated(150, 8, 2), np.arange(150) < 100
+    data.loc[~kept, "x0"] *= 50
+    model = fitted("y ~ x0 + x1 + x2 + x3 + x4", data, method)
+    refits = model.refit(model.data.collapse(kept[None] * 1.0))
+    close(refits.beta[0], estimates(model.model.spec.formula, data[kept], method=method))
+
+
+def test_copies_and_clusters_stay_in_one_inner_fold():
+    random = np.random.default_rng(3)
+    patterns = fitted(FORMULA, DATA).data
+    copied = replace(patterns, weights=random.poisson(1, len(patterns)) * 1.0)
+    assert list(held_out_shares(copied, 1).max(axis=0)) == list(copied.weights > 0)
+
+    patterns = fitted(FORMULA, DATA, cluster="g").data
+    times = random.poisson(1, 30)[patterns.sample.whole_groups]
+    held = held_out_shares(replace(patterns, weights=patterns.collapse(times * 1.0)), 1)
+    folds = pd.Series(patterns.to_rows(held.argmax(axis=0)))[times > 0]
+    assert folds.nunique() == 10
+    assert (folds.groupby(DATA["g"]).nunique() == 1).all()
+
+
+def test_a_table_of_frequencies_is_tuned_as_its_people_are():
+    table = DATA.groupby(["y", "a", "b"]).size().reset_index(name="n")
+    counted = lf.fit("y ~ a * b", table, method="ridge", weights="n", weight_kind="frequency")
+    close(counted.coefficients["estimate"], estimates("y ~ a * b", DATA, method="ridge"))
+    assert (held_out_shares(fitted("y ~ b", DATA).data, 1) > 0).all()
+
+
+def test_the_seed_decides_the_inner_folds():
+    first, again, other = (
+        lf.fit(FORMULA, DATA, method="lasso", seed=seed)._model.fit.inner_deviance[5]
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("outcome", "family", "link"),
+    [
+        ("y", "binomial", "log"),
+        ("y", "binomial", "identity"),
+        ("y", "poisson", "log"),
+        ("count", "poisson", "identity"),
+        ("size", "gaussian", "log"),
+        ("size", "gaussian", "inverse"),
+        ("size", "gamma", "inverse"),
+        ("size", "gamma", "identity"),
+    ],
+)
+def test_every_link_tunes_and_tends_to_the_plain_fit(outcome, family, link):
+    formula, options = f"{outcome} ~ b + I(x > 0) + k", {"family": family, "link": link}
+    slight = estimates(formula, DATA, method="lasso", penalty=1e-9, **options)
+    close(slight, estimates(formula, DATA, **options), 1e-4, 1e-6)
+    assert 0 < abs(estimates(formula, DATA, method="lasso", **options)[2]) < abs(slight[2])
+
+
+@pytest.mark.parametrize("options", [{"method": "backward"}, {"method": "lasso", "penalty": 0}])
+def test_separation_and_aliasing_are_reported(options):
+    with pytest.warns(UserWarning, match="Separation|Aliased"):
+        table = lf.fit("y ~ x + rare + I(2 * x)", DATA, **options).coefficients
+    assert list(table["status"]) == ["ok", "ok", "separated", "aliased"]
+    assert table["estimate"][2] == np.inf
+
+
+@pytest.mark.parametrize("method", ["lasso", "backward"])
+@pytest.mark.parametrize("options", [{"intervals": "profile"}, {"cluster": "g"}])
+def test_no_usual_error_test_or_aic_appears(method, options, tmp_path):
+    model = lf.fit(FORMULA, DATA, method=method, **options)
+    for table in (model.coefficients, model.marginal_effects(), model.predict_interval(DATA)):
+        assert table["estimate"].notna().all()
+        assert table.filter(regex="std_error|p_value|conf_").isna().all(axis=None)
+    assert model.term_tests().empty
+    assert np.isnan([model.aic, model.bic]).all()
+    assert method in repr(model)
+    model.save(tmp_path / "model.npz")
+    loaded = lf.load(tmp_path / "model.npz")
+    close(loaded.predict(DATA), model.predict(DATA))
+    np.testing.assert_equal(vars(loaded._model.fit), vars(model._model.fit))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"method": "backward", "weights": "w", "weight_kind": "sampling"}, "sampling weights"),
+        ({"method": "backward", "family": "poisson"}, "chooses by AIC"),
+        ({"method": "backward", "data": DATA[:7]}, "too many for 7 rows"),
+        ({"method": "lasso", "family": "negative_binomial"}, "is for the families"),
+        ({"method": "lasso", "mixture": 0.5}, "mixture is for"),
+        ({"method": "lasso", "penalty": -1}, "penalty"),
+        ({"method": "lasso", "formula": "y ~ 0 + x", "link": "identity"}, "Keep the intercept"),
+        ({"penalty": 1}, "penalty is for"),
+    ],
+)
+def test_refusals_name_the_cause(options, cause):
+    with pytest.raises(Refusal, match=cause):
+        lf.fit(**{"formula": FORMULA, "data": DATA} | options)
+
+
+def test_dearer_refits_get_fewer_repeats():
+    plain, tuned = (fitted(FORMULA, DATA, method) for method in ("ml", "lasso"))
+    folds = Folds(plain.sample, 10, None, 1)
+    assert 1 < folds.repeats_for(tuned.model) <= 5 < folds.repeats_for(plain.model)
+
+
+def test_a_study_s_tables(study):
+    study.write(f"""
+        models:
+          plain: y ~ x
+          lasso: {{formula: {FORMULA}, method: lasso}}
+          ridge: {{formula: {FORMULA}, method: ridge, penalty: 0.1}}
+          backward: {{formula: {FORMULA}, method: backward}}
+        inference: {{bootstrap: 20}}
+        validation: {{folds: 3, repeats: 1}}""").run("tables")
+    strong, noise = (study.row("coefficients", model="backward", term=term) for term in "xm")
+    assert noise["selected_share"] < 0.7 < strong["selected_share"]
+    assert 0 < strong["bootstrap_low"] < strong["estimate"] < strong["bootstrap_high"]
+    assert study.table("coefficients", model="ridge")["selected_share"].isna().all()
+    assert study.table("nested_tests").empty
+    assert set(study.table("term_tests")["model"]) == {"plain"}
+    assert list(study.table("comparison")["aic"].notna()) == [True, False, False, False]
