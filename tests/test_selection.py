@@ -82,6 +82,15 @@ def test_a_refit_sees_nothing_of_the_rows_left_out(method):
     close(refits.beta[0], estimates(model.model.spec.formula, data[kept], method=method))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_repeated_column_shares_the_lasso_s_coefficient(seed):
+    data, options = simulated(150, 12, seed), {"method": "lasso", "penalty": 0.001}
+    once, twice = (
+        estimates("y ~ .", each, **options) for each in (data, data.eval("z = x0 / 1e3"))
+    )
+    close(twice[1] + twice[13] / 1e3, once[1])
+
+
 def test_copies_and_clusters_stay_in_one_inner_fold():
     random = np.random.default_rng(3)
     patterns = fitted(FORMULA, DATA).data

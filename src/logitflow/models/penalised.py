@@ -51,8 +51,8 @@ class Penalised(Estimator):
     def fit(self, data: Patterns, start: Fit | None = None) -> Fit:
         spec, problem = self.spec, checked_problem(data, self.spec)
         if spec.penalty == 0:
-            plain = Glm(spec).fit(data)
-            return PenalisedFit(**vars(plain) | {"root": no_root(problem.x.width)}, penalty=0.0)
+            plain = PenalisedFit(**vars(Glm(spec).fit(data)), penalty=0.0)
+            return replace(plain, root=no_root(problem.x.width))
         if not has_null_fit(problem, data.weights[None])[0]:
             raise NotConverged("the outcome never varies in the rows fitted.")
         mixture = mixture_of(spec.method, spec.mixture)

@@ -73,7 +73,10 @@ class PenalisedSteps:
         )
         decrement = np.vecdot(change, pull)
         change[guessed & (decrement <= 0)] = 0
-        return Step(change, np.where(guessed, np.inf, step_length(change, self.scale)), decrement)
+        # Between equal columns the lasso is indifferent, and steps would wander with the rounding.
+        gains = np.abs(decrement) > 1e-18 * point.deviance
+        length = np.where(guessed, np.inf, step_length(change, self.scale) * gains)
+        return Step(change, length, decrement)
 
     def _system(self, point: Point, free: Array) -> tuple[Array, curvature.Solve, Array]:
         """Each member's columns, the solver among them, and roughly the information's diagonal."""
