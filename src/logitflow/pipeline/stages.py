@@ -133,7 +133,9 @@ def explain(
                 "too_many_levels": [each.name for each in found if len(each.labels) > MOST_LEVELS],
                 "observed": diagnostics.observed_and_fitted(fitted, found, smallest_group),
                 "binned": diagnostics.binned_residuals(fitted, smallest_group),
-                "influence": diagnostics.influence_picture(rows, smallest_group) if "leverage" in rows else None,
+                "influence": diagnostics.influence_picture(rows, smallest_group)
+                if "leverage" in rows
+                else None,
             }
         )
         if folds.count:
