@@ -186,6 +186,13 @@ def test_clusters_on_both_sides_are_counted_and_one_may_be_held_out():
     close(*widths, rtol=0.05)
 
 
+def test_a_clustered_slope_has_the_interval_of_a_clustered_fit():
+    found = evaluated("y ~ 0 + offset(x)", cluster="psu")["performance"]
+    for metric, right in (("calibration_intercept", "offset(x)"), ("calibration_slope", "x")):
+        expected = lf.fit(f"y ~ {right}", DATA, cluster="psu").coefficients.iloc[-1]
+        close(limits(found, metric=metric), expected[list(LIMITS)], rtol=1e-5)
+
+
 def test_frequency_weights_count_as_repeated_rows():
     repeated = DATA.loc[DATA.index.repeat(DATA["f"])]
     options = {"test": LATE, "by": ["b"], "fold": "fold"}

@@ -56,11 +56,24 @@ class Units:
 
     def last_std_error(self, root: Array, rows: WorkingRows) -> float:
         """Of a regression on the forecasts. `root` is of its inverse information."""
+        if self.jackknifed and rows.x.width <= 2:
+            return self._jackknife_of_line(root, rows)
         if self.jackknifed:
             root, alone = jackknife(*rows, self.of_forecast)
             return np.nan if alone[-1] else float(np.linalg.norm(root[-1]))
         influence = rows.scores * rows.x.times(root @ root[-1])
         return float(np.sqrt(self._sandwich(self.totals(influence))))
+
+    def _jackknife_of_line(self, root: Array, rows: WorkingRows) -> float:
+        """With so few columns, all the clusters are solved at once."""
+        columns = rows.x.times(root.T)  # in which the whole information is the identity
+        scores = np.array([self.totals(rows.scores * each) for each in columns]).T
+        shares = [[self.totals(rows.information * a * b) for a in columns] for b in columns]
+        left = np.eye(len(columns)) - np.array(shares).T
+        if np.linalg.eigvalsh(left).min() < 1e-8:  # one cluster alone shows the line
+            return np.nan
+        changes = np.linalg.solve(left, scores[..., None])[..., 0] @ root[-1]
+        return float(np.sqrt(changes @ changes * (1 - 1 / len(changes))))
 
     def _sandwich(self, totals: Array) -> float:
         return max(self.survey.variance(Matrix.of(len(totals), []), totals).item(), 0)
