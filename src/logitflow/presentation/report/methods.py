@@ -198,6 +198,11 @@ def _validation(results: Results) -> Iterator[str]:
             "The models were also scored on {count} observations of separate test data.",
             count=_.count(test["n"]),
         )
+    if condition := validation["test"]:
+        yield _(
+            "These are the rows with {condition}, set aside before any other step.",
+            condition=condition,
+        )
     if groups := [_.quote(results.label(name)) for name in validation["by"]]:
         yield _(
             "Performance was also measured within each level of {columns}.",

@@ -68,6 +68,8 @@ def prediction(results: Results, model: str) -> list[str]:
     _ = results.language
     if model not in results.predicting:
         none = _("No model does clearly better than predicting the same for everyone.")
+        if results.models[model]["offsets"]:
+            none = _("No model does clearly better than predicting from the offset alone.")
         return [none] if results.predicting else []
     sample, metric = choices.headline_metric(results, model)
     fixed = results.models[model]["is_fixed"]

@@ -63,10 +63,10 @@ def classification(results: Results, sample: str) -> Grid:
 
 def _rate(results: Results, row: Row, key: str) -> str:
     _ = results.language
-    if isnan(row.get(f"{key}_low", nan)) or key == "accuracy":
+    if isnan(row.get(f"{key}_low", nan)):
         return _.fixed(row[key])
     low, high = (_.fixed(row[f"{key}_{end}"], 2) for end in ("low", "high"))
-    return f"{_.fixed(row[key])} ({low}–\N{WORD JOINER}{high})"
+    return f"{_.fixed(row[key])}\n({low}–{high})"
 
 
 def _metric(results: Results, row: Row, decimals: int = 3) -> str:

@@ -8,7 +8,7 @@ from logitflow.results.tables import Row, where
 _STEPS = {
     "skip_rows": N_("Are data, not part of the header"),
     "read": N_("Read from the file"),
-    "test": N_("Not held out by {test}"),
+    "test": N_("Split by {test}"),
     "filter": N_("Pass the filter {filter}"),
     "missing": N_("Have a value for {column}"),
     "zero": N_("Have {column} above zero"),
@@ -54,7 +54,9 @@ def training_and_test(results: Results) -> Grid:
         for level in list(test)[len(test) == 2 :]:  # one of two levels says it all
             cells = [cell(training.get(level, {})), cell(test[level])]
             if len(test) <= 2:
-                label = ": ".join(filter(None, (results.label(name), results.level(level))))
+                is_event = results.two_classes and name == results.outcome["column"]
+                word = results.classes["event"] if is_event else results.level(level)
+                label = ": ".join(dict.fromkeys(filter(None, (results.label(name), word))))
                 rows.append([label, *cells])
                 continue
             if level == next(iter(test)):
