@@ -16,7 +16,7 @@ from benchmarks.timing import heading, line
 from logitflow.checks.review import review
 from logitflow.results.tables import where
 
-SOUND_STUDIES, FAULTY_STUDIES = 100, 40
+SMALL_STUDIES, LARGE_STUDIES, FAULTY_STUDIES = 100, 30, 20
 ADJUSTED = "y ~ exposed + age + dose + region"
 MODELS = {"crude": "y ~ exposed", "age": "y ~ exposed + age", "adjusted": ADJUSTED}
 EXPLAIN = {"report": {"aim": "explain"}}
@@ -187,16 +187,24 @@ def simulate(design: Design, studies: int) -> list[set[str]]:
     return [design.concerns(np.random.default_rng([design.rows, at])) for at in range(studies)]
 
 
-def main(sound: int = SOUND_STUDIES, faulty: int = FAULTY_STUDIES) -> None:
+def sound(name: str) -> float:
+    design = SOUND[name]
+    found = simulate(design, SMALL_STUDIES if design.rows <= 2_000 else LARGE_STUDIES)
+    checks = Counter(check for each in found for check in each).most_common()
+    concerned = sum(map(bool, found))
+    line(name, f"{concerned} of {len(found)}", ", ".join(f"`{check}` {n}" for check, n in checks))
+    return concerned / len(found)
+
+
+def faulty(name: str) -> None:
+    check, design = FAULTS[name]
+    caught = sum(check in each for each in simulate(design, FAULTY_STUDIES))
+    line(name, f"`{check}`", f"{caught} of {FAULTY_STUDIES}")
+
+
+def main() -> None:
     heading("Sound study", "Any concern", "From")
-    shares = []
-    for name, design in SOUND.items():
-        found = simulate(design, sound)
-        checks = Counter(check for each in found for check in each).most_common()
-        shares.append(np.mean(list(map(bool, found))))
-        line(name, f"{shares[-1]:.1%}", ", ".join(f"`{check}` {n}" for check, n in checks))
-    line("All", f"{np.mean(shares):.1%}", "")
+    line("The designs' mean", f"{np.mean([sound(name) for name in SOUND]):.1%}", "")
     heading("Planted fault", "Check", "Caught")
-    for name, (check, design) in FAULTS.items():
-        caught = np.mean([check in each for each in simulate(design, faulty)])
-        line(name, f"`{check}`", f"{caught:.0%}")
+    for name in FAULTS:
+        faulty(name)
