@@ -49,7 +49,7 @@ def analyse(
         name: cross_validate(fitted, folds, rules, Shard(0, 1)) if folds.count else {}
         for name, fitted in models.items()
     }
-    bundle = describe(sample, list(study.formulas.values()), tested)
+    bundle = describe(sample, list(study.formulas.values()), study.publication.model_dump(), tested)
     bundle |= infer(models, list(models), lambda _: {}, None)
     bundle |= explain(models, level, folds, held_out.__getitem__, explains=False)[0]
     if predicts:
