@@ -7,19 +7,22 @@ data:
   path: data/raw/affairs.csv
   derive:
     everaffair: nbaffairs > 0
+    sexo: ifelse(sex == "male", "Hombre", "Mujer")
+  levels:
+    sexo: [Mujer, Hombre]
   labels:
     everaffair: Infidelidad en el último año
     rate: Valoración del matrimonio
-    sex: Sexo
+    sexo: Sexo
     ym: Años de matrimonio
 outcome:
   column: everaffair
   labels: {event: Al menos una vez, other: Nunca}
 models:
-  null: everaffair ~ 1
-  rate: everaffair ~ rate
-  quadratic: everaffair ~ ym + factor(sex) + rate + I(rate^2)
-  saturated: {method: saturated}
+  nulo: everaffair ~ 1
+  valoración: everaffair ~ rate
+  cuadrático: everaffair ~ ym + sexo + rate + I(rate^2)
+  saturado: {method: saturated}
 inference:
   bootstrap: 2000
 validation:
@@ -29,7 +32,7 @@ classification:
 report:
   smallest_group: 1  # los datos son públicos; con datos confidenciales, borre esta línea
 likelihood_grid:
-  model: rate
+  model: valoración
   ranges: [[-1, 1], [-1, 1]]
   points: 500
   probes: [[0, 0], [-1, 2]]

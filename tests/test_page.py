@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
-from support import ROOT, Study
+from support import ROOT, Study, close
 
 from logitflow.config.loader import load_study
 from logitflow.errors import Refusal
@@ -335,13 +335,25 @@ def test_featured_figures_are_of_the_findings_model(default_study):
     assert default_study.presented().subject_of(Drawing("roc", "featured")) == "rate"
 
 
-def test_the_spanish_config_is_the_default_study():
+def test_figures_of_many_models_keep_the_featured_one_and_the_best(default_study):
+    results = default_study.presented(report={"model": "quadratic"})
+    copies = {f"m{at}": results.models["rate"] for at in range(9)}
+    results.models |= copies
+    results.bundle["performance"] = [
+        {"model": name, "sample": "cv", "metric": "log_loss", "estimate": 9 - at}
+        for at, name in enumerate(copies)
+    ]
+    assert results.compared == ["quadratic", "m8", "m7", "m6", "m5", "m4"]
+
+
+def test_the_spanish_config_is_the_default_study(default_study, study):
     english, spanish = (
         load_study([ROOT / "config" / name]) for name in ("config.yaml", "config.es.yaml")
     )
-    words = {"title": True, "language": True, "results": True}
-    words |= {"data": {"labels"}, "outcome": {"labels"}}
+    words = {"title", "language", "results", "data", "outcome", "models", "likelihood_grid"}
     assert english.model_dump(exclude=words) == spanish.model_dump(exclude=words)
     assert spanish.language == "es"
-    assert spanish.data.labels.keys() == english.data.labels.keys()
     assert not set(spanish.data.labels.values()) & set(english.data.labels.values())
+    table = study.copy_from(ROOT).folder / "resultados/tables/coefficients.csv"
+    study.run("resultados/tables/coefficients.csv", "--configfile", "config/config.es.yaml")
+    close(pd.read_csv(table)["estimate"], default_study.table("coefficients")["estimate"])

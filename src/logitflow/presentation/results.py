@@ -1,14 +1,18 @@
 """A study's results under the names that its user gave things."""
 
 from functools import cached_property
+from math import inf
 from typing import Any
 
+from logitflow.checks import choices
 from logitflow.checks.favoured import favoured
 from logitflow.presentation import vocabulary
 from logitflow.presentation.language import Language
 from logitflow.results.analysis import Analysis
-from logitflow.results.registry import FEATURED, Drawing
+from logitflow.results.registry import FEATURED, MOST_DRAWN, Drawing
 from logitflow.results.tables import Row
+
+_FEW = 6  # curves that one figure tells apart
 
 
 class Results(Analysis):
@@ -29,6 +33,21 @@ class Results(Analysis):
             return drawing.model
         model = favoured(self).model
         return model if model in self.predicting else self.predicting[0]
+
+    @cached_property
+    def compared(self) -> list[str]:
+        """The classifiers that share a figure: of very many, the featured one and the best."""
+        if len(self.predicting) <= MOST_DRAWN:
+            return self.predicting
+        featured, sample = favoured(self).model, choices.fairest_sample(self)
+        return sorted(
+            self.predicting,
+            key=lambda model: (model != featured, self.metric(model, sample, "log_loss") or inf),
+        )[:_FEW]
+
+    def limits(self, low: str, high: str) -> str:
+        span = self.language.span(low, high)
+        return self.language("{interval} {span}", interval=self.interval, span=span)
 
     @property
     def interval(self) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from logitflow.catalogue import TWO_CLASSES
 
-_MOST_DRAWN = 10  # models with figures of their own, unless the config asks for more
+MOST_DRAWN = 10  # models with figures of their own, unless the config asks for more
 FEATURED = "featured"  # stands for the model of the findings, which only the results can tell
 
 
@@ -49,7 +49,7 @@ class Facts:
         asked = tuple(model for model in self.models if model in wanted)
         if self.models_to_draw or (asked and not self.predicts):
             return asked
-        return self.models if len(self.models) <= _MOST_DRAWN else asked or (FEATURED,)
+        return self.models if len(self.models) <= MOST_DRAWN else asked or (FEATURED,)
 
     def runs(self, job: str) -> bool:
         return self.predicts or job not in ("cross_validate", "evaluate")

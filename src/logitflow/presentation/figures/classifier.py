@@ -118,7 +118,7 @@ def roc(results: Results, model: str | None = None) -> Figure:
         sample = choices.fairest_sample(results)
         entries = [
             _roc_line(axes, results, each, sample, each, index)
-            for index, each in enumerate(results.predicting)
+            for index, each in enumerate(results.compared)
         ]
         axes.set_title(_(vocabulary.SAMPLES[sample]))
     else:

@@ -23,7 +23,7 @@ def _column(rows: Table, key: str) -> np.ndarray:
 
 
 def calibration(results: Results) -> Figure:
-    _, sample, models = results.language, choices.fairest_sample(results), results.predicting
+    _, sample, models = results.language, choices.fairest_sample(results), results.compared
     across = style.across(len(models))
     figure, panels = style.panels(len(models), across, {1: 4.4, 2: 3.3, 3: 2.3}[across], extra=0.5)
     drawn = [
@@ -31,7 +31,7 @@ def calibration(results: Results) -> Figure:
         for table in ("calibration", "calibration_tenths")
         for row in results.rows(table, sample=sample)
         for key in ("predicted", "observed", "conf_high")
-        if key in row
+        if key in row and row["model"] in models
     ]
     top = min(1.08 * max(drawn, default=1), 1)
     for place, (axes, model) in enumerate(zip(panels, models, strict=True)):
@@ -86,7 +86,7 @@ def decision_curve(results: Results) -> Figure:
     figure = style.canvas(5.4, 3.4)
     axes = figure.subplots()
     entries: list[tuple[Any, str]] = []
-    for index, model in enumerate(results.predicting):
+    for index, model in enumerate(results.compared):
         rows = results.rows("decision_lines", model=model, sample=sample)
         points = (_column(rows, key) for key in ("threshold", "net_benefit"))
         entries.append((axes.plot(*points, linewidth=1.3, **style.series(index))[0], model))

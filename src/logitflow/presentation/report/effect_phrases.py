@@ -96,7 +96,7 @@ class Phrases:
         measures = [_(self._words.difference, amount=self.amount(row))]
         if isfinite((ratio := self._contrast(label, group, "ratio"))["conf_low"]):
             size, *ends = _.ratios(*(ratio[key] for key in ("estimate", *_LIMITS)))
-            amount = f"{size} ({self._interval(*ends)})"
+            amount = f"{size} ({self.results.limits(*ends)})"
             measures.append(_(self._words.ratio, amount=amount))
         return _(
             "{lead}, {verdict}: {pair}, {measures}.",
@@ -138,7 +138,7 @@ class Phrases:
         size, *ends = (step * row[key] for key in ("estimate", *_LIMITS))
         if all(abs(each) < 700 for each in (size, *ends)):
             ratio, *limits = _.ratios(*map(exp, (size, *sorted(ends))))
-            yield f"{name}: {ratio} ({self._interval(*limits)})."
+            yield f"{name}: {ratio} ({self.results.limits(*limits)})."
 
     def interaction(self, test: Row) -> str:
         _, p = self.language, test["p_value"]
@@ -215,14 +215,14 @@ class Phrases:
         if self._headline == "ratio":
             size, *ends = _.ratios(*(row[key] for key in ("estimate", *_LIMITS)))
             size = _("rate ratio {ratio}", ratio=size)
-            interval = self._interval(*ends)
+            interval = self.results.limits(*ends)
             clear = _("a {direction} rate", direction=direction) + f" ({size}; {interval})"
         else:
             unit = copysign(1, row["estimate"])
             low, high = sorted(unit * row[key] for key in _LIMITS)
             unsigned = {"estimate": abs(row["estimate"]), "conf_low": low, "conf_high": high}
             size, *ends = effect_words.differences(self.results, unsigned)
-            interval = f"{self._interval(*ends)}; {self._pair(label, group)}"
+            interval = f"{self.results.limits(*ends)}; {self._pair(label, group)}"
             clear = _(self._words.effect, size=size, direction=direction, interval=interval)
             size, interval = self._signed(row)
         unclear = _("no clear difference ({size}; {interval})", size=size, interval=interval)
@@ -231,7 +231,7 @@ class Phrases:
     def _turn(self, turn: Row, count: int) -> str:
         _ = self.language
         place, low, high = (effect_words.value(self.results, turn[k]) for k in ("value", *_LIMITS))
-        place += "" if low == high else f" ({self._interval(low, high)})"
+        place += "" if low == high else f" ({self.results.limits(low, high)})"
         if turn["kind"] == "lowest":
             return (
                 _("falls until about {place}, and then rises", place=place)
@@ -262,10 +262,7 @@ class Phrases:
         """A difference in its unit, and its interval."""
         size, *ends = effect_words.differences(self.results, row)
         sign = "+" if row["estimate"] > 0 and size.strip("0.,") else ""
-        return self.language(self._words.amount, size=sign + size), self._interval(*ends)
-
-    def _interval(self, low: str, high: str) -> str:
-        return f"{self.results.interval} {self.language.span(low, high)}"
+        return self.language(self._words.amount, size=sign + size), self.results.limits(*ends)
 
     def _value(self, label: str, kind: str) -> str:
         text = effect_words.value(self.results, label)

@@ -93,8 +93,8 @@ def _family_notes(results: Results, model: str) -> list[str]:
     for row in results.rows("variance_parameters", model=model):
         text = f"{vocabulary.VARIANCE_PARAMETERS[row['parameter']]} = {_.number(row['estimate'])}"
         if not isnan(row["conf_low"]):
-            limits = _.span(_.number(row["conf_low"]), _.number(row["conf_high"]))
-            text += f" ({results.interval} {limits})"
+            limits = results.limits(_.number(row["conf_low"]), _.number(row["conf_high"]))
+            text += f" ({limits})"
         notes.append(f"{text}.")
     if note := results.family_words(model).note:
         notes.append(_(note))

@@ -226,7 +226,7 @@ def _with_interval(results: Results, row: Row, decimals: int) -> str:
     value, low, high = (
         _.fixed(row[key], decimals) for key in ("estimate", "conf_low", "conf_high")
     )
-    return value if isnan(row["conf_low"]) else f"{value} ({results.interval} {_.span(low, high)})"
+    return value if isnan(row["conf_low"]) else f"{value} ({results.limits(low, high)})"
 
 
 def _with_verdict(statement: str, row: Row, under_one: str, over_one: str, unclear: str) -> str:

@@ -58,7 +58,7 @@ def classification(results: Results, sample: str) -> Grid:
     if sample == "cv":
         notes.append(_("The one shown is the median over folds."))
     caption = _("Classification: {sample}", sample=_(vocabulary.SAMPLES[sample]).lower())
-    return Grid(caption, header, rows, notes, 2).grouped()
+    return Grid(caption, header, rows, notes, 3).grouped()
 
 
 def _rate(results: Results, row: Row, key: str) -> str:
@@ -66,7 +66,7 @@ def _rate(results: Results, row: Row, key: str) -> str:
     if isnan(row.get(f"{key}_low", nan)):
         return _.fixed(row[key])
     low, high = (_.fixed(row[f"{key}_{end}"], 2) for end in ("low", "high"))
-    return f"{_.fixed(row[key])}\n({low}–{high})"
+    return f"{_.fixed(row[key])} ({low}–{high})"
 
 
 def _metric(results: Results, row: Row, decimals: int = 3) -> str:
