@@ -1,5 +1,6 @@
 """Where the tables hold several errors, tests, samples or effects: which to rest on."""
 
+from math import isclose, isfinite, nan
 from operator import itemgetter
 from typing import Any
 
@@ -17,6 +18,11 @@ def trusted(table: Table) -> Table:
 
 def coefficients(analysis: Analysis, model: str) -> Table:
     return trusted(analysis.coefficients(model))
+
+
+def shows_profile(analysis: Analysis, model: str) -> bool:
+    """Overdispersion sets its profile intervals aside for robust ones."""
+    return analysis.models[model]["has_profile"] and not analysis.models[model]["overdispersed"]
 
 
 def decisive(tests: Table, *subject: str) -> dict[Any, Row]:
@@ -50,6 +56,29 @@ def listed_fit_tests(analysis: Analysis) -> Table:
 
     rows = analysis.rows("goodness_of_fit")
     return [row for row in rows if row["applies"] or is_expected(row["model"])]
+
+
+def deviances_compare(analysis: Analysis) -> bool:
+    """A negative binomial's is measured at its own θ, and can grow when a good term is added."""
+    has_theta = analysis.row("variance_parameters", parameter="theta")
+    return not has_theta or len(analysis.rows("comparison")) == 1
+
+
+def nulls_differ(analysis: Analysis) -> bool:
+    nulls = [row["null_deviance"] for row in analysis.rows("comparison")]
+    known = list(filter(isfinite, nulls))
+    return bool(known) and not isclose(min(known), max(known), rel_tol=1e-6)
+
+
+def comparison(analysis: Analysis) -> Table:
+    """Without the figures that would mislead side by side. A fixed score is its own null model."""
+    table = []
+    for row in analysis.rows("comparison"):
+        has_theta = analysis.row("variance_parameters", model=row["model"], parameter="theta")
+        if has_theta and not deviances_compare(analysis):
+            row = row | dict.fromkeys(("deviance", "r2_mcfadden"), nan)
+        table.append(row if row["parameters"] else row | {"r2_mcfadden": nan})
+    return table
 
 
 def fairest_sample(analysis: Analysis) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from math import isnan, sqrt
 
 from logitflow.checks import choices
+from logitflow.checks.favoured import favoured
 from logitflow.checks.rows import check_row, concern_if, concerns_or_passed, is_clear
 from logitflow.checks.sample_size import anticipated_r2, required_rows
 from logitflow.results.analysis import Analysis
@@ -97,6 +98,17 @@ def sample_size(analysis: Analysis, model: str) -> Table:
         return [check_row("not_run")]
     required = required_rows(slopes, prevalence, anticipated_r2(slopes, prevalence, n, log_loss))
     return concern_if(n < required, statistic=required, n=n, parameters=slopes, risk=prevalence)
+
+
+def impossible_risks(analysis: Analysis, model: str) -> Table:
+    """The statistic is their share. They do no harm to a model that is there for its ratios or
+    differences, so only one that is meant to predict is checked."""
+    share = analysis.row("shapes", model=model).get("outside")
+    if share is None or not (analysis.predicts and analysis.two_classes):
+        return []
+    if analysis.explains and model != favoured(analysis).model:
+        return []
+    return concern_if(share > 0, statistic=share)
 
 
 def collinearity(analysis: Analysis, model: str) -> Table:

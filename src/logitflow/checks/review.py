@@ -29,6 +29,7 @@ OF_ADEQUACY = (
     of_model.fit,
     of_model.sample_size,
     calibration,
+    of_model.impossible_risks,
     of_model.collinearity,
     of_model.influence,
     of_model.refits,

@@ -31,6 +31,7 @@ def shape(fitted: Fitted) -> Row:
     `information` turns an excess of χ² into the mean square of a departure from the model: on the
     link's scale or, where that has a unit, in the outcome's residual standard deviations.
     `lines` has a test for each number that enters as a line.
+    `outside` is the share of impossible risks, where the family does not rule them out.
     """
     model, lines = fitted.model, _lines(fitted)
     rows = fitted.in_sample.working_rows()
@@ -44,8 +45,14 @@ def shape(fitted: Fitted) -> Row:
     return {
         "information": information,
         "is_saturated": _is_saturated(fitted),
+        "outside": _outside(fitted) if model.training.is_quasi else None,
         "lines": [{"column": name, **tests.get(name, untested)} for name in lines],
     }
+
+
+def _outside(fitted: Fitted) -> float:
+    is_outside = np.abs(fitted.in_sample.means[0] - 0.5) > 0.5 + 1e-8
+    return float(np.average(is_outside, weights=fitted.data.weights))
 
 
 def _is_saturated(fitted: Fitted) -> bool:

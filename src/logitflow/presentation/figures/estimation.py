@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
+from logitflow.checks import choices
 from logitflow.checks.favoured import aic_applies
 from logitflow.presentation import vocabulary
 from logitflow.presentation.figures import style
@@ -105,29 +106,7 @@ def comparison(results: Results) -> Figure:
     criteria = criteria if aic_applies(results) else []
     figure = style.canvas(WIDTH, 0.9 + len(rows) * (0.16 + 0.14 * style.lines_in(names)))
     left, *right = figure.subplots(1, 2 if criteria else 1, squeeze=False, sharey=True).flat
-    deviances = [row["deviance"] for row in rows]
-    bars = left.barh(range(len(rows)), deviances, 0.6, color=BLUE)
-    null = rows[0]["null_deviance"] if isfinite(rows[0]["null_deviance"]) else max(deviances)
-    for place, deviance in enumerate(deviances):
-        inside = deviance > 0.45 * null
-        left.annotate(
-            _.fixed(deviance, 1),
-            (deviance, place),
-            (-4 if inside else 4, 0),
-            textcoords="offset points",
-            ha="right" if inside else "left",
-            va="center",
-            size=8,
-            color="white" if inside else INK,
-        )
-    look: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": "--"}
-    if results.models_differ_in("family"):  # each has its own
-        centres, nulls = np.arange(len(rows)), [row["null_deviance"] for row in rows]
-        null_line: Artist = left.vlines(nulls, centres - 0.45, centres + 0.45, **look)
-    else:
-        null_line = left.axvline(null, **look)
-    entries: list[tuple[Any, str]] = [(bars, _("Deviance")), (null_line, _("Null deviance"))]
-    left.set_xlabel(_("Deviance (0 is the saturated model)"))
+    entries = (_deviances if choices.deviances_compare(results) else _likelihoods)(results, left)
     style.few_ticks(left)
     style.name_rows(left, names)
     for axes in right:
@@ -155,3 +134,37 @@ def comparison(results: Results) -> Figure:
         axes.tick_params(axis="y", length=0)
     style.legend(figure, entries)
     return figure
+
+
+def _deviances(results: Results, axes: Axes) -> list[tuple[Any, str]]:
+    _, rows = results.language, results.rows("comparison")
+    deviances = [row["deviance"] for row in rows]
+    bars = axes.barh(range(len(rows)), deviances, 0.6, color=BLUE)
+    null = rows[0]["null_deviance"] if isfinite(rows[0]["null_deviance"]) else max(deviances)
+    for place, deviance in enumerate(deviances):
+        inside = deviance > 0.45 * null
+        axes.annotate(
+            _.fixed(deviance, 1),
+            (deviance, place),
+            (-4 if inside else 4, 0),
+            textcoords="offset points",
+            ha="right" if inside else "left",
+            va="center",
+            size=8,
+            color="white" if inside else INK,
+        )
+    look: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": "--"}
+    if choices.nulls_differ(results):
+        centres, nulls = np.arange(len(rows)), [row["null_deviance"] for row in rows]
+        null_line: Artist = axes.vlines(nulls, centres - 0.45, centres + 0.45, **look)
+    else:
+        null_line = axes.axvline(null, **look)
+    axes.set_xlabel(_("Deviance (0 is the saturated model)"))
+    return [(bars, _("Deviance")), (null_line, _("Null deviance"))]
+
+
+def _likelihoods(results: Results, axes: Axes) -> list[tuple[Any, str]]:
+    _, rows = results.language, results.rows("comparison")
+    (dots,) = axes.plot([row["log_lik"] for row in rows], range(len(rows)), "o", color=BLUE)
+    axes.set_xlabel(_("Log-likelihood"))
+    return [(dots, _("Log-likelihood"))]

@@ -46,11 +46,17 @@ def coefficients(results: Results) -> Figure:
             band = bands.setdefault(
                 (row["term"], name, terms.is_curve(term_of(row))), Band(name, [])
             )
-            band.lines.append(Line(model, [row, _effect_of(results, row, effects)]))
+            # An average over everyone does not belong beside a coefficient for one group.
+            is_overall = name == results.coefficient(row["parts"])
+            effect = _effect_of(results, row, effects) if is_overall else {}
+            band.lines.append(Line(model, [row, effect]))
     # A curve's columns mean nothing one by one.
     plain = [band for (*__, is_curve), band in bands.items() if not is_curve]
     shown = _first(plain or list(bands.values()))
     labels = [f"{ratio if ratio and plain else _('Coefficient')} ({results.interval})"]
+    if len({results.models[model]["link"] for model in models}) > 1 and not (ratio and plain):
+        own_scale = _("Coefficient, on each model's own scale")
+        labels = [f"{own_scale} ({results.interval})"]
     is_rescaled = any(results.models[model]["link"] not in ("identity", "log") for model in models)
     if is_rescaled and any(sum(bool(each.rows[1]) for each in band.lines) > 1 for band in shown):
         name = _("Average effect, in points") if results.two_classes else _("Average effect")

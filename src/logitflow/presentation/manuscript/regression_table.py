@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 from math import isnan
 
+from logitflow.checks import choices
 from logitflow.checks.favoured import aic_applies
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
@@ -106,6 +107,7 @@ def _statistics(results: Results, columns: list[_Column]) -> Iterator[list[str]]
     # Another family, or no intercept, would measure it from another null model.
     alike = all(each.fits[0].terms.has_intercept for each in columns)
     alike = alike and not results.models_differ_in("family")
+    alike = alike and choices.deviances_compare(results) and not choices.nulls_differ(results)
     if results.predicts and alike and not isnan(fits[-1]["deviance"]):
         lines.append((results.explained, "r2_mcfadden", 3))
     for name, key, decimals in lines:

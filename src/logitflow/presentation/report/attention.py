@@ -280,6 +280,14 @@ def _calibration(results: Results, rows: Table) -> str:
     return f"{found} {step}"
 
 
+def _impossible_risks(results: Results, rows: Table) -> str:
+    return results.language(
+        "for {share} of the training rows it predicts a risk outside 0 to 1. To predict for "
+        "individuals, use the binomial family.",
+        share=results.language.percent(rows[0]["statistic"]),
+    )
+
+
 def _collinearity(results: Results, rows: Table) -> str:
     _ = results.language
     return _(
@@ -336,6 +344,7 @@ SENTENCES: dict[str, Callable[[Results, Table], str]] = {
     "fit": _fit,
     "sample_size": _sample_size,
     "calibration": _calibration,
+    "impossible_risks": _impossible_risks,
     "collinearity": _collinearity,
     "influence": _influence,
     "refits": _refits,

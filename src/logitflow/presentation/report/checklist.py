@@ -49,6 +49,7 @@ CHECKS = {
         N_("Calibration"),
         N_("out of sample, the predictions are clearly too high, low, extreme or cautious."),
     ),
+    "impossible_risks": (N_("Range of the risks"), N_("a model predicts risks outside 0 to 1.")),
     "collinearity": (N_("Collinearity"), N_("other terms nearly determine a term.")),
     "influence": (N_("Influential rows"), N_("one row moves the estimates a great deal.")),
     "refits": (N_("Refits"), N_("folds or replicates failed, or many needed a special rule.")),

@@ -50,11 +50,18 @@ def coefficients(results: Results, model: str) -> Grid:
     notes = _family_notes(results, model)
     if has_blanks:
         notes.append(_("A curve's columns and a baseline have no ratio of their own."))
-    if outline["has_profile"] and not outline["overdispersed"]:
+    if choices.shows_profile(results, model):
         notes.append(_("The statistic is the signed root of the likelihood-ratio test."))
     if results.sampled:
         notes.append(_("Estimates are weighted."))
-    notes.append(_("Fisher scoring took {count} iterations.", count=fit["iterations"]))
+    notes.append(_("Iterations of the fit: {count}.", count=fit["iterations"]))
+    if outside := results.row("shapes", model=model).get("outside"):
+        notes.append(
+            _(
+                "For {share} of the rows it predicts a risk outside 0 to 1.",
+                share=_.percent(outside),
+            )
+        )
     if fit["likelihood"] > 0 and not results.sampled and results.predicts:
         notes.append(
             _("The likelihood at these estimates is {value}.", value=_.number(fit["likelihood"]))
@@ -154,13 +161,22 @@ def comparison(results: Results) -> Grid:
     columns.append((results.explained, "r2_mcfadden", 3))
     rows = [
         [row["model"], *(_.fixed(row[key], decimals) for __, key, decimals in columns)]
-        for row in results.rows("comparison")
+        for row in choices.comparison(results)
     ]
     notes = [] if aic_applies(results) else [_("AIC and BIC do not apply to these data.")]
     if results.sampled:
         notes.append(_("The figures are weighted."))
-    if results.models_differ_in("family"):
+    if not choices.deviances_compare(results):
+        notes.append(_("A negative binomial's deviance depends on its own θ, so it is left out."))
+    elif results.models_differ_in("family"):
         notes.append(_("Each family has its own deviance, so compare deviances only within one."))
+    elif choices.nulls_differ(results):
+        notes.append(
+            _(
+                "The last column does not compare these models: an offset, or the lack of an "
+                "intercept, changes the null model that it is measured from."
+            )
+        )
     return Grid(
         _("How closely each model fits"),
         [_("Model"), *(name for name, *__ in columns)],

@@ -105,7 +105,17 @@ def _errors(results: Results) -> Iterator[str]:
         )
     if not results.rows("coefficients"):
         return
-    if any(model["has_profile"] for model in results.models.values()):
+    with_errors = [name for name, model in results.models.items() if model["has_errors"]]
+    estimated = [name for name in with_errors if results.row("coefficients", model=name)]
+    profiled = [name for name in estimated if choices.shows_profile(results, name)]
+    if profiled and profiled != estimated:
+        yield _(
+            "Intervals ({interval}) and p-values of coefficients come from the profile likelihood "
+            "for {models}, and are Wald's for the rest.",
+            interval=results.interval,
+            models=_.join(map(_.quote, profiled), len(profiled)),
+        )
+    elif profiled:
         yield _(
             "Intervals ({interval}) and p-values of maximum-likelihood coefficients come from "
             "the profile likelihood.",

@@ -72,6 +72,7 @@ def write_page(
         vocabulary=vocabulary,
         picture=lambda figure, model=None: _embedded(pictures.get(Drawing(figure, model))),
         drawn=drawn,
+        deviances_compare=choices.deviances_compare(results),
         next_table=count(1).__next__,
         next_figure=count(1).__next__,
     )
@@ -132,7 +133,9 @@ def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]
     says = _("What it says"), meaning(results, model) if results.explains or asks else []
     predicts = (
         _("How well it predicts"),
-        prediction.prediction(results, model) if results.predicts else [],
+        [*prediction.prediction(results, model), *prediction.given_scores(results, model)]
+        if results.predicts
+        else [],
     )
     if not results.explains:
         return [who, predicts, which, says]

@@ -21,7 +21,7 @@ _ROWS = {
     "optimism_corrected": N_("Corrected for optimism"),
     "apparent": N_("On the same rows"),
 }
-_MOST_COLUMNS = 3
+_MOST_COLUMNS = _MOST_SCORES = 3
 _FEWEST = 10  # cases of each class, in a subgroup whose figures are quoted
 
 
@@ -100,6 +100,13 @@ def prediction(results: Results, model: str) -> list[str]:
         " ".join(filter(None, calibration)),
         _across_subgroups(results, model),
     ]
+
+
+def given_scores(results: Results, featured: str) -> list[str]:
+    """A published score is there to be validated, whichever model the findings are about."""
+    scores = [name for name in results.predicting if results.models[name]["is_fixed"]]
+    others = [name for name in scores if name != featured][:_MOST_SCORES]
+    return [" ".join(prediction(results, name)[:2]) for name in others]
 
 
 def _across_subgroups(results: Results, model: str) -> str:
