@@ -36,7 +36,7 @@ def analyse(
     )
     recipe = Recipe(**study.data.model_dump(exclude={"path", "labels"}))
     usage = Usage.of(study.formulas.values())
-    sample, tested = clean(open_frame(data), recipe, roles, usage), None
+    sample, tested = clean(open_frame(data), recipe, roles, usage, carried=study.carried), None
     if test is not None:
         tested = clean(open_frame(test), sample.recipe, roles, usage, sample.frame[roles.outcome])
     models = {
@@ -53,7 +53,7 @@ def analyse(
     bundle |= infer(models, list(models), lambda _: {}, None)
     bundle |= explain(models, level, folds, held_out.__getitem__, explains=False)[0]
     if predicts:
-        bundle |= Evaluation(rules, level, folds).run(
+        bundle |= Evaluation(rules, level, folds, validation.by).run(
             models, held_out.__getitem__, lambda _: {}, tested
         )
     return Results(bundle, study.model_dump())

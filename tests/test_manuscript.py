@@ -16,9 +16,9 @@ from logitflow.data.publication import check_names, table_one_groups
 from logitflow.errors import Refusal
 from logitflow.presentation.figures.estimation import comparison, link
 from logitflow.presentation.manuscript.latex import write_latex
-from logitflow.presentation.manuscript.table_one import withheld
 from logitflow.presentation.manuscript.word import write_word
 from logitflow.presentation.report.equation import definitions, equation
+from logitflow.presentation.small_groups import withheld
 
 ALONE = json.loads((ROOT / "tests/reference/univariable.json").read_text())
 # "rare" is a level of two people, and "few" the next smallest.

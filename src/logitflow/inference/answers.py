@@ -126,8 +126,7 @@ class Answers:
             "settings": [each.label for each in question.settings],
             "shift": question.settings[-1].shift,
             "groups": [
-                {"name": each.name, "parts": each.parts, "size": each.size}
-                | {"is_set": each.weights is self._everyone.weights}
+                each.outline | {"is_set": each.weights is self._everyone.weights}
                 for each in question.groups
             ],
             "others": [name for name in self.shapes if name != question.variable.name],
@@ -178,7 +177,7 @@ class Answers:
         """By the clearest interaction that can be drawn."""
         splits = (self._split(other) for other, _ in shape.partners)
         groups = next((each for each in splits if 0 < len(each) <= _MOST_LINES), [self._everyone])
-        self._add("lines", [{"name": each.name, "parts": each.parts} for each in groups])
+        self._add("lines", [each.outline for each in groups])
         return groups
 
     def _add_dose_response(self, shape: Shape, reference: Setting) -> None:

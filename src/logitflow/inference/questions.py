@@ -45,6 +45,10 @@ class Group:
     def name(self) -> str:
         return ", ".join(f"{column}={label}" for column, label in self.parts) or "all"
 
+    @property
+    def outline(self) -> Row:
+        return {"name": self.name, "parts": self.parts, "size": self.size}
+
 
 @dataclass(frozen=True)
 class Question:

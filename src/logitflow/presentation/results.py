@@ -8,6 +8,7 @@ from logitflow.checks import choices
 from logitflow.checks.favoured import favoured
 from logitflow.presentation import vocabulary
 from logitflow.presentation.language import Language
+from logitflow.presentation.small_groups import without_small_groups
 from logitflow.results.analysis import Analysis
 from logitflow.results.registry import FEATURED, MOST_DRAWN, Drawing
 from logitflow.results.tables import Row
@@ -17,7 +18,7 @@ _FEW = 6  # curves that one figure tells apart
 
 class Results(Analysis):
     def __init__(self, bundle: dict[str, Any], study: dict[str, Any]) -> None:
-        super().__init__(bundle, study)
+        super().__init__(without_small_groups(bundle, study["report"]["smallest_group"]), study)
         self.language = Language(study["language"])
         self.outcome_words = vocabulary.OUTCOMES[self.outcome_kind]
         self._labels = self.account["labels"] | study["data"]["labels"]
@@ -59,6 +60,14 @@ class Results(Analysis):
         """The name of 1 − deviance / null deviance, which is McFadden's only for 0/1 rows."""
         _ = self.language
         return _("McFadden's R²") if self.account["classes"] else _("Deviance explained")
+
+    @property
+    def small_groups_note(self) -> list[str]:
+        note = self.language(
+            "Effects within groups of fewer than {count} are in the CSV tables alone.",
+            count=self.study["report"]["smallest_group"],
+        )
+        return [note] if "small_groups" in self.bundle else []
 
     def family_words(self, model: str) -> vocabulary.FamilyWords:
         return vocabulary.FAMILIES[self.models[model]["family"]]

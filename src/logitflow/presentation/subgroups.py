@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from logitflow.presentation import vocabulary
 from logitflow.presentation.results import Results
-from logitflow.results.tables import Row, where
+from logitflow.presentation.small_groups import withheld
+from logitflow.results.tables import Row, Table, where
 
 
 class Subgroup(NamedTuple):
@@ -25,8 +26,10 @@ def subgroups(results: Results, model: str) -> dict[str, list[Subgroup]]:
         rows = where(table, variable=column)
         sample = next(each for each in ("test", "cv", "apparent") if where(rows, sample=each))
         groups: dict[str, Subgroup] = {}
-        for row in where(rows, sample=sample):
-            if row["n"] >= results.study["report"]["smallest_group"]:
+        rows = where(rows, sample=sample)
+        hidden = _withheld(results, rows)
+        for row in rows:
+            if row["group"] not in hidden:
                 group = Subgroup(results.level(row["level"]), row["n"], row["events"], {})
                 # Pooled over centres, a slope would mostly show how their levels differ.
                 metric = row["metric"].removesuffix("_within")
@@ -34,3 +37,12 @@ def subgroups(results: Results, model: str) -> dict[str, list[Subgroup]]:
         heading = f"{results.label(column)} ({_(vocabulary.SAMPLES[sample]).lower()})"
         found[heading] = list(groups.values())
     return found
+
+
+def _withheld(results: Results, rows: Table) -> set[str]:
+    """The rows that lack the column are a group too, which subtraction would show."""
+    whole = "test" if rows[0]["sample"] == "test" else "overall"
+    outcome = results.rows("descriptives", variable=results.outcome["column"], group=whole)
+    sizes = {row["group"]: row["n"] for row in rows}
+    sizes[""] = sum(row["n"] for row in outcome) - sum(sizes.values())
+    return withheld(sizes, results.study["report"]["smallest_group"])

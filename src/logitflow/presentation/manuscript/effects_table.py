@@ -39,6 +39,7 @@ def effects_table(results: Results) -> Grid:
             _("Between groups, they are a difference of differences and ratios of ratios.")
         )
         notes.append(_("Only a model that has the interaction can compare the groups."))
+    notes += results.small_groups_note
     if results.sampled:
         notes.append(_("Estimates are weighted."))
     return Grid(

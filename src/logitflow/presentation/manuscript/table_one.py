@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from logitflow.presentation.grid import Grid
 from logitflow.presentation.results import Results
+from logitflow.presentation.small_groups import withheld
 from logitflow.results.tables import Row, Table
 
 _MOST_LEVELS = 30
@@ -18,15 +19,6 @@ class _Line(NamedTuple):
     label: str
     cells: list[str]
     is_indented: bool = False
-
-
-def withheld(sizes: dict[str, int], smallest: int) -> set[str]:
-    """The small groups, and as many of the next as keep subtraction from giving them away."""
-    ranked = sorted((key for key in sizes if sizes[key]), key=sizes.__getitem__)
-    found = [key for key in ranked if sizes[key] < smallest]
-    if found and sum(sizes[key] for key in found) < smallest:
-        found = ranked[: len(found) + 1]
-    return set(found)
 
 
 def table_one(results: Results) -> Grid:

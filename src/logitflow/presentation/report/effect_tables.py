@@ -56,6 +56,7 @@ def contrasts(results: Results, questions: Table) -> Grid:
             "brackets, the {interval}. p is that of the difference.",
             interval=results.interval,
         ),
+        *results.small_groups_note,
         *_cut_short(results, rows, "contrasts"),
     ]
     header = [*words, _("Predictions"), *names, "p"]

@@ -22,6 +22,7 @@ def meaning(results: Results, model: str) -> list[str]:
         paragraphs = [text for each in asked for text in _answers(results, each, described)]
     else:
         paragraphs = list(_associations(results, model))
+    paragraphs += results.small_groups_note
     quotes = asked or any(map(is_clear, results.rows("contrasts", model=model)))
     return [*paragraphs, _basis(results)] if paragraphs and quotes else paragraphs
 

@@ -128,10 +128,13 @@ def by_subgroup(results: Results, model: str) -> Grid:
         notes.append(_("A group of more alike people has a lower AUC, however good the model."))
     if results.row("subgroup_performance", model=model, metric="calibration_slope_within"):
         notes.append(_("Cross-validated slopes are within folds."))
-    smallest = results.study["report"]["smallest_group"]
-    if any(row["n"] < smallest for row in results.rows("subgroup_performance", model=model)):
+    if len(indented) < len({row["group"] for row in results.rows("subgroup_performance")}):
         notes.append(
-            _("Groups of fewer than {count} are in subgroup_performance.csv alone.", count=smallest)
+            _(
+                "subgroup_performance.csv has further groups. Those that would describe fewer "
+                "than {count} people, directly or by subtraction, are never shown here.",
+                count=results.study["report"]["smallest_group"],
+            )
         )
     caption = _("Performance of {model} by subgroup", model=model)
     return Grid(caption, header, rows, notes, indented=frozenset(indented))

@@ -36,7 +36,8 @@ def flow(results: Results) -> Grid:
 
 def training_and_test(results: Results) -> Grid:
     _, rows, indented = results.language, list[list[str]](), set()
-    described = results.rows("descriptives")
+    is_shown = results.row("test").get("n", 0) >= results.study["report"]["smallest_group"]
+    described = results.rows("descriptives") if is_shown else []
 
     def cell(row: Row) -> str:
         if "mean" in row:
