@@ -137,6 +137,43 @@ def test_an_extrapolation_is_said():
     assert "40 lies outside the range of “z”" in text and "takes 100% of the rows outside" in text
 
 
+def test_a_group_that_never_had_the_level_is_an_extrapolation():
+    data, effects = simulated(opposite), [{"of": "drug", "by": "sex"}]
+    assert "extrapolation" not in said(data, "y ~ drug + sex", effects=effects)
+    assert "extrapolation" not in said(data, "y ~ drug", effects=[{"of": "drug", "by": "drug"}])
+    data.loc[data["sex"] == "men", "drug"] = "placebo"
+    text = said(data, "y ~ drug + sex", effects=effects)
+    assert "Where “sex” is “men”, the data for “drug” do not cover “statin”" in text
+    text = said(data, "y ~ drug * sex", effects=effects)
+    assert "“drug” and “sex” cannot be tested" in text and "has no interaction" not in text
+    effects = [{"of": "age", "values": [40, 50], "by": "old"}]
+    text = said(data.assign(old=data["age"] > 45), "y ~ age", effects=effects)
+    assert "“No”, the data for “age” do not cover 50" in text and "not cover 40" in text
+
+
+def test_no_answer_hides_a_clear_interaction():
+    data, models = simulated(opposite), {"a": "y ~ drug * sex", "b": "y ~ drug + sex + age"}
+    assert "depends on “sex”" in said(data, models=models, effects=[{"of": "drug"}])
+    effects = [{"of": "drug", "at": {"age": [40, 60]}}]
+    assert "depends on “sex”" in said(data, "y ~ drug * (sex + age)", effects=effects)
+
+
+def test_a_value_that_is_set_does_not_pass_for_a_group():
+    effects = [{"of": "drug", "by": "sex", "at": {"age": [40]}}]
+    text = said(simulated(opposite), "y ~ drug * sex + age", effects=effects)
+    assert re.search(r"“sex” is “men” \(n.=.\d+\), if “age” is 40 for everyone", text)
+
+
+def test_a_zero_by_form_is_not_blamed_on_the_data():
+    text = said(DATA, "y ~ z + x:z", effects=[{"of": "x", "change": 1, "at": {"z": [0, 5]}}])
+    assert "form allows no difference" in text and "cannot be estimated" not in text
+
+
+def test_a_coefficient_is_not_the_odds_ratio_of_a_variable_that_is_in_the_offset_too():
+    text = said(simulated(lambda data: data["age"] / 12 - 4), "y ~ age + offset(0.05 * age)")
+    assert "goes with" in text and "Odds ratio" not in text
+
+
 @pytest.mark.parametrize("language", ["en", "es"])
 @pytest.mark.parametrize(
     ("formula", "family", "effects"),

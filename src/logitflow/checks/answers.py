@@ -39,6 +39,16 @@ def interactions(analysis: Analysis, question: Row) -> Table:
     return [row for row in tests if row["with"] in columns]
 
 
+def partners(analysis: Analysis, question: Row) -> list[str]:
+    """The columns of a question's groups that the formula crosses with its variable, even where
+    the data leave that interaction no test."""
+    model, variable = question["model"], question["variable"]
+    terms = analysis.models[model]["terms"]
+    products = [analysis.columns_of(model, term) for term in terms if len(terms[term]) > 1]
+    columns = [column for column, _ in question["groups"][0]["parts"] if column != variable]
+    return [column for column in columns if any({variable, column} <= each for each in products)]
+
+
 def contrasts(analysis: Analysis, question: Row, **wanted: str) -> Table:
     own = {key: question[key] for key in ("model", "variable", "question")}
     return analysis.rows("contrasts", **own, **wanted)

@@ -119,6 +119,11 @@ def coefficient_behind(analysis: Analysis, model: str, effect: Row) -> Row:
     )
     has_intercept = any(not row["parts"] for row in rows)
     has_followers = variable in analysis.row("pictures", model=model)["followers"]
-    if has_followers or not (is_plain and has_intercept):
+    offsets = (expressions[each]["columns"] for each in analysis.models[model]["offsets"])
+    if (
+        has_followers
+        or any(variable in each for each in offsets)
+        or not (is_plain and has_intercept)
+    ):
         return {}
     return next((row for row in own if row["parts"][0]["suffix"] in ("", effect["contrast"])), {})

@@ -131,6 +131,10 @@ def as_asked(
     groups = _by(data, asked["by"]) if asked["by"] else [everyone(data)]
     settings = _settings(data, variable, asked["values"], asked["change"])
     outside = _outside(data, variable.name, settings)
+    if asked["by"] not in (None, variable.name):
+        beyond_all = {row["value"] for row in outside}
+        inside = [each for each in settings if each.label not in beyond_all]
+        outside += [row for each in groups for row in _unseen(data, variable.name, inside, each)]
     for name, values in asked["at"].items():
         other = by_name.get(name)
         columns, ancestors = data.design.formula.columns, variable.lineage.ancestors
@@ -208,6 +212,17 @@ def _by(data: Patterns, name: str) -> list[Group]:
     if len(column.levels) < 2:
         raise Refusal(f"by: '{name}' has fewer than two groups in the rows analysed.")
     return within_levels(data, name, column.levels, column.codes)
+
+
+def _unseen(data: Patterns, name: str, settings: list[Setting], group: Group) -> Table:
+    """The levels that none of a group's rows has, or the values beyond all of theirs."""
+    own = data.frame[name][np.flatnonzero(group.weights > 0)]
+    settings = [each for each in settings if each.value is not None]
+    if isinstance(own, Categories):
+        unseen = [each.label for each in settings if each.label not in own.used().levels]
+    else:
+        unseen = [each.label for each in settings if not own.min() <= each.value <= own.max()]
+    return [{"variable": name, "values": unseen, "within": group.outline}] if unseen else []
 
 
 def _outside(data: Patterns, name: str, settings: list[Setting]) -> Table:

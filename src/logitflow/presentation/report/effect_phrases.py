@@ -68,15 +68,22 @@ class Phrases:
         return _("In {model}, adjusted for {names}", model=model, names=names)
 
     def where(self, group: Row, with_size: bool = False) -> str:
-        _, kind = self.language, "values" if group["is_set"] else "levels"
-        facts = _.join(
-            _("{variable} is {value}", variable=self.name(column), value=self._value(label, kind))
-            for column, label in group["parts"]
+        """The rows of one level, if any, and then the values that are set for all of them."""
+        _, clauses, held = self.language, [], group["parts"]
+        if not group.get("is_set"):
+            own, *held = held
+            size = f" (n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{_.count(group['size'])})"
+            clauses.append(_("where {facts}", facts=self._fact(own, "levels")) + size * with_size)
+        if held:
+            facts = _.join(self._fact(each, "values") for each in held)
+            clauses.append(_("if {facts} for everyone", facts=facts))
+        return ", ".join(clauses)
+
+    def _fact(self, part: list[str], kind: str) -> str:
+        _, (column, label) = self.language, part
+        return _(
+            "{variable} is {value}", variable=self.name(column), value=self._value(label, kind)
         )
-        if group["is_set"]:
-            return _("if {facts} for everyone", facts=facts)
-        size = f" (n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{_.count(group['size'])})"
-        return _("where {facts}", facts=facts) + (size if with_size else "")
 
     def in_brief(self, label: str, group: str = "all") -> str:
         """A clause."""
@@ -87,6 +94,8 @@ class Phrases:
     def in_full(self, lead: str, label: str, group: str = "all") -> str:
         """Both predictions, their difference and their ratio."""
         _, row = self.language, self.difference(label, group)
+        if row["estimate"] == row["std_error"] == 0:
+            return _("{lead}, the model's form allows no difference.", lead=lead)
         if isnan(row["p_value"]):
             return _("{lead}, the difference cannot be estimated from these data.", lead=lead)
         verdict = _("there is no clear difference")
@@ -181,6 +190,10 @@ class Phrases:
     def extrapolations(self) -> Iterator[str]:
         _ = self.language
         for row in self.question["outside"]:
+            if group := row.get("within"):
+                if any(each["parts"][0] == group["parts"][0] for each in self.groups):
+                    yield self._unseen(row)
+                continue
             low, high = (effect_words.value(self.results, row[key]) for key in ("low", "high"))
             values = {"variable": self.name(row["variable"]), "range": _.span(low, high)}
             if row["is_change"]:
@@ -197,6 +210,16 @@ class Phrases:
                     value=effect_words.value(self.results, row["value"]),
                     **values,
                 )
+
+    def _unseen(self, row: Row) -> str:
+        _ = self.language
+        sentence = _(
+            "{where}, the data for {variable} do not cover {values}, so this is an extrapolation.",
+            where=self.where(row["within"]),
+            variable=self.variable,
+            values=_.join(self._value(each, self.question["kind"]) for each in row["values"]),
+        )
+        return capitalised(sentence)
 
     @property
     def _reference(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import isnan
+from math import isnan, nan
 from operator import itemgetter
 
 from logitflow.checks import answers
@@ -59,7 +59,10 @@ def _answers(results: Results, questions: Table, described: set[tuple[str, str]]
             sentences += _between_models(each, label)
         paragraphs.append([main.heading(label), *sentences])
     notes = paragraphs[-1]
-    notes += _between_groups(main) if main.is_grouped else _also_depends(main, ())
+    if main.is_grouped:
+        notes += _between_groups(main)
+    else:  # the last model need not be the one that has the interaction
+        notes += next(filter(None, (list(_also_depends(one, ())) for one in reversed(each))), [])
     notes += [*main.shape(), *main.extrapolations()]
     if len(labels) > _MOST_CONTRASTS or len(main.groups) > _MOST_GROUPS:
         notes.append(_("The table of contrasts has the rest."))
@@ -92,7 +95,12 @@ def _between_groups(phrases: Phrases) -> Iterator[str]:
     for test in tests:
         yield phrases.interaction(test)
     columns = [column for column, _label in phrases.groups[0]["parts"]]
-    if not tests and len(phrases.groups) > 1 and columns != [phrases.question["variable"]]:
+    yield from map(phrases.interaction, _clear_interactions(phrases, columns))
+    if tests or len(phrases.groups) == 1 or columns == [phrases.question["variable"]]:
+        return
+    if untested := answers.partners(phrases.results, phrases.question):
+        yield from (phrases.interaction({"with": each, "p_value": nan}) for each in untested)
+    else:
         yield _(
             "{model} has no interaction between {variable} and {other}, so it does not test "
             "whether the association differs between these groups.",
@@ -205,11 +213,15 @@ def _clearest(phrases: Phrases, most: int) -> list[str]:
 
 def _also_depends(phrases: Phrases, told: Sequence[str]) -> Iterator[str]:
     """An average can hide opposite effects."""
+    if clear := _clear_interactions(phrases, told):
+        yield from map(phrases.interaction, clear)
+        yield phrases.language("So these figures are averages of unlike effects.")
+
+
+def _clear_interactions(phrases: Phrases, told: Sequence[str]) -> Table:
     own = {key: phrases.question[key] for key in ("model", "variable")}
     tests = phrases.results.rows("variable_tests", **own, hypothesis="interaction")
-    if clear := [test for test in tests if is_clear(test) and test["with"] not in told]:
-        yield from map(phrases.interaction, clear[:2])
-        yield phrases.language("So these figures are averages of unlike effects.")
+    return [test for test in tests if is_clear(test) and test["with"] not in told][:2]
 
 
 def _adjustment_matters(phrases: Phrases, labels: list[str]) -> Iterator[str]:
