@@ -34,10 +34,10 @@ def analyse(
         **study.design.model_dump(),
         fold=validation.fold_column,
     )
-    recipe = Recipe(**study.data.model_dump(exclude={"path", "labels"}))
+    recipe = Recipe(**study.data.model_dump(exclude={"path", "labels"}), test=validation.test)
     usage = Usage.of(study.formulas.values())
     sample, tested = clean(open_frame(data), recipe, roles, usage, carried=study.carried), None
-    if test is not None:
+    if (test := data if validation.test else test) is not None:
         tested = clean(open_frame(test), sample.recipe, roles, usage, sample.frame[roles.outcome])
     models = {
         name: fit_model(sample, Spec(**model.model_dump() | {"family": study.families[name]}))

@@ -168,6 +168,15 @@ def test_the_lost_rows_are_compared_with_the_kept():
     assert not checklist.lost_rows(results).rows and "100.0%" not in attention(results, [row])[0]
 
 
+def test_rows_on_neither_side_of_the_split_are_lost_rows():
+    data = draw(1_000).assign(year=np.tile([2019, 2019, 2019, 2020, np.nan], 200))
+    results = study_of(data, validation={"test": "year >= 2020", "folds": 0})
+    row = check(results, "missing_rows")
+    assert "200 rows (20.0%) are neither" in attention(results, [row])[0]
+    results = study_of(data, validation={"test": "year >= 2020 & !is.na(year)", "folds": 0})
+    assert check(results, "missing_rows")["status"] == "passed"
+
+
 def test_lost_rows_count_by_their_frequency_weights():
     data = draw(40).assign(times=50)
     data.loc[:9, ["age", "times"]] = np.nan, 1

@@ -5,7 +5,7 @@ from math import isnan, nan
 from logitflow.checks import choices
 from logitflow.checks.rows import concern_if, concerns_or_passed, is_clear
 from logitflow.results.analysis import Analysis
-from logitflow.results.tables import Row, Table
+from logitflow.results.tables import Row, Table, where
 
 _MOST_LOST = 0.1
 # In the outcome's standard deviations: how far the lost rows' mean must lie from the others', and
@@ -15,7 +15,19 @@ _FEWEST_CLUSTERS = 10
 
 
 def missing_rows(analysis: Analysis) -> Table:
-    return lost_rows(analysis.account["lost"], _MOST_LOST)
+    rows = [*lost_rows(analysis.account["lost"], _MOST_LOST), *_unplaced(analysis)]
+    return where(rows, status="concern") or rows[:1]
+
+
+def _unplaced(analysis: Analysis) -> Table:
+    """Where `validation.test` has no answer, a row is lost before cleaning can count it."""
+    condition, read = analysis.study["validation"]["test"], analysis.account["steps"][0]["rows"]
+    if not (step := analysis.row("sample", step=f"missing: {condition}")):
+        return []
+    share = step["removed"] / read
+    return concern_if(
+        share > _MOST_LOST, subject=condition, statistic=share, unplaced=step["removed"]
+    )
 
 
 def lost_rows(lost: Row, most: float) -> Table:

@@ -57,7 +57,24 @@ def _lost_outcome(results: Results, row: Row) -> list[str]:
 
 
 def _missing_rows(results: Results, rows: Table) -> str:
-    _, (row,) = results.language, rows
+    return " ".join(
+        (_unplaced if "unplaced" in row["evidence"] else _incomplete)(results, row) for row in rows
+    )
+
+
+def _unplaced(results: Results, row: Row) -> str:
+    _ = results.language
+    return _(
+        "{count} rows ({share}) are neither training nor test rows, because {condition} has no "
+        "answer for them. Give them a side with is.na() in validation.test.",
+        count=_.count(row["evidence"]["unplaced"]),
+        share=_.percent(row["statistic"]),
+        condition=_.quote(row["subject"]),
+    )
+
+
+def _incomplete(results: Results, row: Row) -> str:
+    _ = results.language
     lost = _(
         "{count} observations ({share}) were left out for missing values, most often in {column}.",
         **_lost(results, row),
