@@ -105,7 +105,7 @@ def test_a_change_is_real_and_round():
     risks = expit(intercept + slope * np.array([25_000, 50_000]))
     assert float(size) == round(100 * (risks[1] - risks[0]), 1)
     assert f"Odds ratio: {np.exp(25_000 * slope):.2f} (95% CI" in text
-    assert effect_tables.marginal_effects(results, "m").rows[0][1] == "slope, per 1000"
+    assert effect_tables.marginal_effects(results, "m").rows[0][1] == "slope, per 10,000"
 
 
 def test_fit_does_not_choose_a_mediator_and_confounders_are_not_headlined():

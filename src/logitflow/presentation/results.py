@@ -1,7 +1,7 @@
 """A study's results under the names that its user gave things."""
 
 from functools import cached_property
-from math import inf
+from math import floor, inf, log10, nan
 from typing import Any
 
 from logitflow.checks import choices
@@ -14,6 +14,8 @@ from logitflow.results.registry import FEATURED, MOST_DRAWN, Drawing
 from logitflow.results.tables import Row
 
 _FEW = 6  # curves that one figure tells apart
+
+_USUAL_SD = (0.1, 100)  # outside it, one unit is too large or too small a step to read
 
 
 class Results(Analysis):
@@ -91,6 +93,13 @@ class Results(Analysis):
         """The SD of each column of numbers."""
         rows = self.rows("descriptives", group="overall")
         return {row["variable"]: row["sd"] for row in rows if "sd" in row}
+
+    def unit(self, column: str) -> float:
+        """The config's; else 1, or a power of ten near the SD where 1 would read as no effect."""
+        sd = self.spreads.get(column, nan)
+        is_unusual = 0 < sd < _USUAL_SD[0] or sd >= _USUAL_SD[1]
+        automatic = 10.0 ** floor(log10(sd)) if is_unusual else 1
+        return self.study["publication"]["per"].get(column, automatic)
 
     def label(self, column: str) -> str:
         return self._labels.get(column, column)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from math import floor, isnan, log10, nan, prod
+from math import isnan, nan, prod
 from typing import NamedTuple
 
 from logitflow.checks import choices
@@ -16,7 +16,6 @@ from logitflow.results.analysis import with_parts
 from logitflow.results.tables import Row, Table, where
 
 _MOST_LEVELS = 50
-_USUAL_SD = (0.1, 100)  # outside it, one unit is too large or too small a step to read
 
 
 class Block(NamedTuple):
@@ -200,12 +199,8 @@ class Shown:
             yield Entry(Block((variable,), name), "", Cells(results).of(row, times * size), notes)
 
     def _unit(self, column: str) -> float:
-        """The config's; else 1, or a power of ten near the SD where 1 would read as no effect."""
-        if column in self._asked["per"]:
-            return self._asked["per"][column]
-        sd = self.results.spreads.get(column, nan)
-        is_unusual = 0 < sd < _USUAL_SD[0] or sd >= _USUAL_SD[1]
-        return 10.0 ** floor(log10(sd)) if is_unusual and self.show != "estimate" else 1
+        is_raw = self.show == "estimate" and column not in self._asked["per"]
+        return 1 if is_raw else self.results.unit(column)
 
     def _per(self, name: str, size: float) -> str:
         _ = self.results.language

@@ -1,7 +1,7 @@
 """The tables of effects: contrasts, their change between models, tests and average slopes."""
 
 from collections import Counter
-from math import ceil, isfinite, log10
+from math import isfinite
 
 from logitflow.checks import answers, choices
 from logitflow.presentation import effect_words
@@ -135,9 +135,7 @@ def marginal_effects(results: Results, model: str) -> Grid:
             level, reference = (results.level(row[key]) for key in ("contrast", "reference"))
             change = _("{level} against {reference}", level=level, reference=reference)
         else:
-            per = results.study["publication"]["per"].get(row["variable"]) or _readable(
-                results, row
-            )
+            per = results.unit(row["variable"])
             change = _("slope, per {step}", step=effect_words.value(results, per))
             row = row | {key: per * row[key] for key in _KEYS}
         cell = _cell(results, effect_words.differences(results, row))
@@ -150,12 +148,6 @@ def marginal_effects(results: Results, model: str) -> Grid:
     notes += _cut_short(results, rows, "marginal_effects")
     header = [_("Variable"), _("Change"), _("Effect") + f" ({results.interval})", "p"]
     return Grid(_("Average marginal effects"), header, rows[:_MOST_ROWS], notes, 2).grouped()
-
-
-def _readable(results: Results, row: Row) -> float:
-    """The power of ten that spares a tiny slope its leading zeros."""
-    size = results.outcome_words.effect_unit * max(abs(row[key]) for key in _KEYS)
-    return 10.0 ** ceil(-1 - log10(size)) if 0 < size < 0.01 else 1
 
 
 def _cell(results: Results, numbers: list[str]) -> str:
