@@ -2,9 +2,8 @@
 
 from math import isnan, nan
 
-from logitflow.checks.rows import SIGNIFICANT
 from logitflow.results.analysis import Analysis
-from logitflow.results.tables import Row, Table, where
+from logitflow.results.tables import SIGNIFICANT, Row, Table, where
 
 _MOST_MODELS = 4
 

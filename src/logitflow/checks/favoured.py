@@ -6,9 +6,8 @@ from operator import itemgetter
 
 from logitflow.catalogue import FAMILIES
 from logitflow.checks import choices
-from logitflow.checks.rows import SIGNIFICANT
 from logitflow.results.analysis import Analysis
-from logitflow.results.tables import Table
+from logitflow.results.tables import SIGNIFICANT, Table
 
 TIED_AIC = 2
 # Kinds of outcome whose likelihoods are of the same thing as another's

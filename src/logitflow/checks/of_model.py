@@ -9,7 +9,7 @@ from logitflow.checks.favoured import favoured
 from logitflow.checks.rows import check_row, concern_if, concerns_or_passed, is_clear
 from logitflow.checks.sample_size import anticipated_r2, required_rows
 from logitflow.results.analysis import Analysis
-from logitflow.results.tables import Row, Table
+from logitflow.results.tables import REFIT_FLAGS, Row, Table
 
 # Conventional rules of thumb
 _HIGHEST_INFLATION = 10
@@ -17,7 +17,6 @@ _HIGHEST_COOK = 1
 # A misfit matters from this root mean square: a tenth of the odds, of a rate or of a residual SD.
 _DEPARTURE = 0.1
 _MOST_FLAGGED = 0.15  # of the refits; one odd row troubles one fold in ten
-REFIT_FLAGS = ("separated", "lost_level", "one_class", "not_converged")
 
 
 def separation(analysis: Analysis, model: str) -> Table:

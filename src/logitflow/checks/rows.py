@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from logitflow.results.tables import Row, Table
 
-SIGNIFICANT = 0.05
 # The share of sound studies in which one check may raise a concern by chance. A study meets at most
 # seven checks that rest on a test.
 _FALSE_ALARMS = 0.01

@@ -9,7 +9,6 @@ from logitflow.errors import Refusal, quoted, within
 from logitflow.inference.contrasts import Answer
 from logitflow.inference.curves import Curves
 from logitflow.inference.effect_changes import Effect
-from logitflow.inference.fitting import SIGNIFICANT
 from logitflow.inference.questions import (
     Group,
     Question,
@@ -26,7 +25,7 @@ from logitflow.inference.round_values import Spread
 from logitflow.inference.shapes import Shape, by_clarity, shapes
 from logitflow.inference.variables import MOST_LEVELS, Variable
 from logitflow.models.model import Fitted
-from logitflow.results.tables import Row, Table, labelled, where
+from logitflow.results.tables import SIGNIFICANT, Row, Table, labelled, where
 
 MOST_QUOTED = 5  # variables of a model, where the study asks about none
 _MOST_CURVES = 24

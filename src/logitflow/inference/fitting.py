@@ -13,8 +13,7 @@ from logitflow.models.model import Fitted, Model, Training
 from logitflow.models.patterns import Patterns
 from logitflow.models.protocol import InSample, Spec
 from logitflow.models.records import Covariance
-
-SIGNIFICANT = 0.05
+from logitflow.results.tables import SIGNIFICANT
 
 
 def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = "wald") -> Fitted:

@@ -15,7 +15,7 @@ _DATA = (
 )
 _FIT = (*_DATA, "solver", "models", "inference")
 _ANALYSIS = (*_FIT, "validation", "results", "pipeline/stages.py", "pipeline/outline.py")
-_PRESENTATION = ("catalogue.py", "results", "checks", "presentation")
+_PRESENTATION = ("catalogue.py", "limits.py", "threads.py", "results", "checks", "presentation")
 _CODE = {
     "clean": _DATA,
     "clean_test": _DATA,
@@ -33,7 +33,15 @@ _LIBRARIES = {
     "score": _READERS,
     "review": (),
     "draw": ("babel", "matplotlib", "pillow"),
-    "write_report": ("jinja2", "logitflow", "python-docx", "pyyaml", "snakemake"),
+    "write_report": (
+        "babel",
+        "jinja2",
+        "logitflow",
+        "pillow",
+        "python-docx",
+        "pyyaml",
+        "snakemake",
+    ),
 }
 
 

@@ -11,6 +11,8 @@ Row = dict[str, Any]
 Table = list[Row]
 
 ROBUST_COLUMNS = ("std_error", "p_value", "conf_low", "conf_high")
+REFIT_FLAGS = ("separated", "lost_level", "one_class", "not_converged")
+SIGNIFICANT = 0.05
 
 
 def rows_of(columns: Mapping[str, Iterable[Any]], **fixed: Any) -> Table:

@@ -9,12 +9,11 @@ import numpy as np
 from logitflow.models.patterns import Patterns
 from logitflow.models.records import Refits
 from logitflow.numerics.arrays import Array
-from logitflow.results.tables import Row
+from logitflow.results.tables import REFIT_FLAGS, Row
 
 Item = TypeVar("Item")
 Arrays = dict[str, Array]
 Resampled = Callable[[str], Arrays]  # a model's results by its name; empty if there are none
-REFIT_FLAGS = ("separated", "lost_level", "one_class", "not_converged")
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
 """The findings in plain words."""
 
 from logitflow.checks import of_model
-from logitflow.checks.rows import SIGNIFICANT
 from logitflow.presentation.results import Results
 from logitflow.presentation.vocabulary import TESTS
-from logitflow.results.tables import where
+from logitflow.results.tables import SIGNIFICANT, where
 
 
 def who(results: Results) -> str:

@@ -2,12 +2,11 @@
 
 from math import isnan, nan
 
-from logitflow.checks.of_model import REFIT_FLAGS
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
 from logitflow.presentation.results import Results
 from logitflow.presentation.subgroups import subgroups
-from logitflow.results.tables import Row
+from logitflow.results.tables import REFIT_FLAGS, Row
 
 
 def classification(results: Results, sample: str) -> Grid:
