@@ -16,6 +16,7 @@ from logitflow.data.suspect_codes import codes_among
 from logitflow.inference.curvature import shape
 from logitflow.presentation.report import checklist
 from logitflow.presentation.report.attention import attention
+from logitflow.presentation.report.prediction import prediction
 from logitflow.presentation.results import Results
 from logitflow.results.tables import where
 
@@ -175,6 +176,22 @@ def test_rows_on_neither_side_of_the_split_are_lost_rows():
     assert "200 rows (20.0%) are neither" in attention(results, [row])[0]
     results = study_of(data, validation={"test": "year >= 2020 & !is.na(year)", "folds": 0})
     assert check(results, "missing_rows")["status"] == "passed"
+
+
+def test_test_rows_that_all_have_the_event_are_a_concern():
+    test = draw(600, seed=1).query("y == 1")
+    row = check(study_of(draw(1_000), test), "calibration")
+    assert row["status"] == "concern" and row["statistic"] > 0
+
+
+def test_a_negative_slope_is_not_called_too_extreme():
+    data = draw(1_000)
+    results = study_of(data.assign(score=data["age"] / 10), formula="y ~ score")
+    intercept, slope = (row["estimate"] for row in results.rows("coefficients"))
+    middle = intercept + slope * data["age"].mean() / 5
+    results = study_of(data, formula=f"y ~ 0 + offset({middle} - {slope / 10} * age)")
+    text = " ".join([*attention(results, review(results)), *prediction(results, "m")])
+    assert "not in the order" in text and "do not go with more events" in text
 
 
 def test_lost_rows_count_by_their_frequency_weights():

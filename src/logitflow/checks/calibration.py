@@ -32,7 +32,7 @@ def calibration(analysis: Analysis, model: str) -> Table:
 
 
 def _level(analysis: Analysis, model: str, sample: str) -> Table:
-    """The calibration intercept or, for counts, the log of observed over expected."""
+    """The calibration intercept or, where there is none, the log of observed over expected."""
     ratio = analysis.row("performance", model=model, sample=sample, metric="observed_expected")
     if not ratio:
         return []
@@ -40,7 +40,8 @@ def _level(analysis: Analysis, model: str, sample: str) -> Table:
         expected = -log((1 - analysis.study["inference"]["level"]) / 2) / ratio["conf_high"]
         level, z = -inf, sqrt(2 * expected)
     else:
-        metric = "calibration_intercept" if analysis.two_classes else "observed_expected"
+        has_intercept = analysis.metric(model, sample, "calibration_intercept") is not None
+        metric = "calibration_intercept" if has_intercept else "observed_expected"
         level, _ = _measured(analysis, model, sample, metric)
         z = level / _chance(analysis, model, sample, metric)
     return [_judged(analysis, sample, "level", level, z, abs(level) > _LEVEL)]

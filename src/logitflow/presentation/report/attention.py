@@ -284,6 +284,7 @@ def _calibration(results: Results, rows: Table) -> str:
         evidence = _("observed over expected {value}", value=_.fixed(ratio, 2))
     else:
         fault = _("too cautious") if value > 1 else _("too extreme")
+        fault = fault if value > 0 else _("not in the order of the risks")
         evidence = _("calibration slope {value}", value=_.fixed(value, 2))
     step = _("Use fewer terms or more data.")
     if sample in ("test", "apparent"):

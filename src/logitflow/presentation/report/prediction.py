@@ -214,7 +214,9 @@ def _slope(results: Results, found: dict[str, Row], sample: str) -> str:
     sentence = _with_verdict(
         slope,
         row,
-        _("its risks vary too much from case to case"),
+        _("its risks vary too much from case to case")
+        if row["estimate"] > 0
+        else _("higher risks do not go with more events"),
         _("its risks vary too little from case to case"),
         _("the spread of its risks is not clearly off"),
     )
