@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -72,15 +73,18 @@ class Regression:
     def covariance(self) -> pd.DataFrame:
         """Of the coefficients, robust if overdispersed; NaN for those without an error."""
         root = parameter_estimates(self._model, self._model.trusted).root
+        root = root[self._is_coefficient]
         return pd.DataFrame(root @ root.T, self._names, self._names)
 
     @cached_property
     def variance_parameters(self) -> pd.DataFrame:
-        """Such as the negative binomial's θ, with their intervals."""
+        """The negative binomial's θ, or a mixed model's variation between groups, with their intervals."""
         return _frame("variance_parameters", self._model.variances)
 
     def predict(self, data: pd.DataFrame) -> pd.Series:
         """On the response scale, one value per row; NaN where a predictor is missing."""
+        if not self._model.spec.kind.has_risks:
+            warnings.warn(summary.ONLY_RELATIVE, stacklevel=2)
         return pd.Series(self._model.predict(open_frame(data))["estimate"], _index(data))
 
     def predict_interval(self, data: pd.DataFrame) -> pd.DataFrame:
@@ -92,7 +96,7 @@ class Regression:
         if not 1 <= replicates <= limits.REPLICATES:
             raise Refusal(f"replicates must be from 1 to {limits.REPLICATES:,}.")
         draws = bootstrap_estimates(self._with_data, replicates, seed, "bootstrap")
-        return pd.DataFrame(draws, columns=self._names)
+        return pd.DataFrame(draws[:, self._is_coefficient], columns=self._names)
 
     def term_tests(self) -> pd.DataFrame:
         """Type II tests."""
@@ -100,6 +104,7 @@ class Regression:
 
     def marginal_effects(self) -> pd.DataFrame:
         """Average marginal effects, with delta-method errors."""
+        self._require_risks("marginal effects")
         found = variables(self._with_data.data)
         return _frame(
             "marginal_effects",
@@ -129,6 +134,7 @@ class Regression:
         change: float | str | None = None,
     ) -> pd.DataFrame:
         """Averaged over the rows, with a variable at each of its values in turn."""
+        self._require_risks("adjusted predictions")
         rows = self._answer(of, by, at, values, change).prediction_rows(self._model.level)
         return _frame("adjusted_predictions", labelled(rows, variable=of)).drop(columns="question")
 
@@ -141,7 +147,9 @@ class Regression:
         """The log-likelihood at any coefficients, for the binomial and Poisson families."""
         point = np.asarray(coefficients, float)
         if not self._model.spec.kind.has_grid:
-            raise Refusal("log_lik_at is for binomial and Poisson models.")
+            raise Refusal(
+                "log_lik_at is for binomial and Poisson models without groups or matched sets."
+            )
         if point.shape != self._model.fit.beta.shape:
             raise Refusal(f"give {len(self._model.fit.beta)} coefficients.")
         return float(log_lik_at(self._with_data, point[None])[0])
@@ -180,7 +188,18 @@ class Regression:
 
     @property
     def _names(self) -> list[str]:
-        return [each.term for each in self._model.parameters]
+        return [each.term for each in compress(self._model.parameters, self._is_coefficient)]
+
+    @property
+    def _is_coefficient(self) -> list[bool]:
+        return [each.kind != "variance" for each in self._model.parameters]
+
+    def _require_risks(self, wanted: str) -> None:
+        if not self._model.spec.kind.has_risks:
+            raise Refusal(
+                f"a conditional model has no absolute risks, and so no {wanted}. effects() gives "
+                "its odds ratios."
+            )
 
     @property
     def _with_data(self) -> Fitted:
@@ -230,6 +249,7 @@ def fit(
     section.check(outcome)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise Refusal("seed must be a whole number, 0 or more.")
+    section.check_errors(family, inference, design)
     schema.check_intervals(inference, design)
 
     roles = Roles(column, family, event, trials, weights, weight_kind, cluster, strata)

@@ -16,7 +16,7 @@ _DEPARTURE = 0.15
 def calibration(analysis: Analysis, model: str) -> Table:
     """The subject is the sample. Only rows that the model never saw can show its level to be off:
     in the folds of its own rows it is right by construction."""
-    if not analysis.predicts:
+    if not analysis.predicts or analysis.is_matched:
         return []
     if analysis.rows("test") or _is_fixed(analysis, model):
         sample = "test" if analysis.rows("test") else "apparent"  # which is fair to a fixed score

@@ -83,7 +83,7 @@ def comparison(analysis: Analysis) -> Table:
 
 def fairest_sample(analysis: Analysis) -> str:
     """The sample with curves that flatters a model least."""
-    rows = analysis.rows("decision_curve" if analysis.two_classes else "performance")
+    rows = analysis.rows("decision_curve" if analysis.has_risks else "performance")
     present = {row["sample"] for row in rows}
     return next((sample for sample in ("test", "cv") if sample in present), "apparent")
 
@@ -91,6 +91,7 @@ def fairest_sample(analysis: Analysis) -> str:
 def headline_metric(analysis: Analysis, model: str) -> tuple[str, str]:
     """The sample and the metric that say how well a model predicts."""
     metric = "auc" if analysis.two_classes else "rmse"
+    metric = "concordance" if analysis.is_matched else metric
     for sample in ("test", "cv", "optimism_corrected"):
         if analysis.metric(model, sample, metric) is not None:
             return sample, metric

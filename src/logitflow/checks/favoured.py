@@ -48,6 +48,9 @@ class ByTests(Verdict):
 def rivals(analysis: Analysis) -> list[str]:
     """The models whose likelihoods are of the same thing as the outcome's; failing any, all."""
 
+    if sets := next((each["sets"] for each in analysis.models.values() if each["sets"]), None):
+        return [name for name, model in analysis.models.items() if model["sets"] == sets]
+
     def is_rival(family: str) -> bool:
         own, outcome = FAMILIES[family].outcome, analysis.outcome_kind
         return _SAME_AS.get(own, own) == _SAME_AS.get(outcome, outcome)

@@ -27,6 +27,18 @@ def aliasing(analysis: Analysis, model: str) -> Table:
     return _each_coefficient(analysis, model, lambda row: row["status"] == "aliased")
 
 
+def singular_fit(analysis: Analysis, model: str) -> Table:
+    """The subject is the random effect, as in `x | group`."""
+    if model not in analysis.mixed:
+        return []
+    return concerns_or_passed(
+        [
+            {"subject": f"{term} | {group}", "term": term, "group": group}
+            for term, group in analysis.models[model]["singular"]
+        ]
+    )
+
+
 def single_cluster(analysis: Analysis, model: str) -> Table:
     """A term that one cluster alone identifies has an estimate and no error."""
     if not analysis.models[model]["has_errors"]:
@@ -90,7 +102,7 @@ def fit(analysis: Analysis, model: str) -> Table:
 def sample_size(analysis: Analysis, model: str) -> Table:
     """The statistic is the number of rows required."""
     slopes, n = analysis.models[model]["slopes"], sum(analysis.models[model]["class_sizes"])
-    if not (analysis.predicts and analysis.two_classes and slopes):
+    if not (analysis.predicts and analysis.has_risks and slopes):
         return []
     prevalence = analysis.row("classification", model=model, sample="apparent").get("prevalence")
     if (log_loss := analysis.metric(model, "apparent", "log_loss")) is None or not prevalence:

@@ -1,6 +1,7 @@
 """Checks of the study as a whole. One that does not apply returns no row."""
 
 from math import isnan, nan
+from operator import itemgetter
 
 from logitflow.checks import choices
 from logitflow.checks.rows import concern_if, concerns_or_passed, is_clear
@@ -61,6 +62,11 @@ def suspect_codes(analysis: Analysis) -> Table:
 
 
 def few_clusters(analysis: Analysis) -> Table:
+    """Of the design, or of a mixed model's smallest grouping."""
+    if groups := [each for model in analysis.mixed for each in analysis.models[model]["groups"]]:
+        fewest = min(groups, key=itemgetter("count"))
+        subject, count = ":".join(fewest["columns"]), fewest["count"]
+        return concern_if(count < _FEWEST_CLUSTERS, subject=subject, statistic=count)
     if not (column := analysis.study["design"]["cluster"]):
         return []
     clusters = analysis.bundle["survey"]["clusters"]

@@ -20,6 +20,7 @@ OF_STUDY = (
 OF_ESTIMATES = (
     of_model.separation,
     of_model.aliasing,
+    of_model.singular_fit,
     of_model.single_cluster,
     of_model.missing_limits,
 )

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from logitflow import limits
-from logitflow.catalogue import FAMILIES, MIXTURES, OUTCOMES, kinds, outcome_kind
+from logitflow.catalogue import FAMILIES, MIXTURES, OUTCOMES, Kind, kinds, outcome_kind
 from logitflow.errors import Refusal, quoted, suggestion, within
 from logitflow.syntax.parser import parse
 from logitflow.syntax.terms import Usage, parse_formula
@@ -210,7 +210,7 @@ class ModelSection(Section):
     def check(self, outcome: OutcomeSection) -> None:
         family = self.family or outcome.family
         outcome.check_family(family)
-        structure = parse_formula(self.formula).structure if self.formula else None
+        structure = self.structure
         kind, name = (
             kinds(structure).get(family),
             f"a {structure} model" if structure else f"the {family} family",
@@ -231,6 +231,24 @@ class ModelSection(Section):
             raise Refusal("method: firth does not take the identity link.")
         if self.formula and (left := parse_formula(self.formula).outcome) != outcome.column:
             raise Refusal(f"the left side is '{left}', but outcome.column is '{outcome.column}'.")
+
+    @property
+    def structure(self) -> str | None:
+        return parse_formula(self.formula).structure if self.formula else None
+
+    def check_errors(self, family: str, inference: Inference, design: DesignSection) -> None:
+        kind = kinds(self.structure)[family]
+        name = f"a {self.structure or family} model"
+        if "robust" not in kind.designs and (design.is_survey or inference.covariance == "robust"):
+            raise Refusal(
+                f"{name} takes its errors from its own likelihood, which already allows for its "
+                "groups, so it has no robust errors and cannot go with sampling weights, clusters "
+                "or strata. Remove those, or fit a model without strata() or random terms."
+            )
+        if "frequency" not in kind.designs and design.weight_kind == "frequency":
+            raise Refusal(f"{name} takes no frequency weights. Give each individual a row.")
+        if inference.intervals == "profile" and not kind.has_profile:
+            raise Refusal(f"{name} has no profile intervals. Use wald.")
 
 
 class Effect(Section):
@@ -416,6 +434,13 @@ class Study(Section):
         return {name: self.models[name].family or self.outcome.family for name in self.formulas}
 
     @property
+    def kinds(self) -> dict[str, Kind]:
+        return {
+            name: kinds(self.models[name].structure)[family]
+            for name, family in self.families.items()
+        }
+
+    @property
     def carried(self) -> list[str]:
         """Columns that the sample carries though no model needs them. Their gaps lose no row."""
         groups = (each.by for each in self.effects)
@@ -428,6 +453,7 @@ class Study(Section):
         for name, model in self.models.items():
             with within(f"models.{name}"):
                 model.check(self.outcome)
+                model.check_errors(model.family or self.outcome.family, self.inference, self.design)
                 if (twin := stems.setdefault(file_stem(name).casefold(), name)) != name:
                     raise Refusal(f"its files would be named like those of '{twin}'. Rename one.")
         if not self.formulas:
@@ -441,6 +467,7 @@ class Study(Section):
         for name in self.figures.models:
             self._check_fitted("figures.models", name)
         self._check_aim()
+        self._check_risks()
         return self
 
     def _check_fitted(self, key: str, model: str) -> None:
@@ -466,6 +493,18 @@ class Study(Section):
                 "do nothing. Remove that, or set report.aim to both."
             )
 
+    def _check_risks(self) -> None:
+        if all(kind.has_risks for kind in self.kinds.values()):
+            return
+        asked = [f"classification.{key}" for key in sorted(self.classification.model_fields_set)]
+        asked += ["validation.by"] if self.validation.by else []
+        asked += ["publication.show"] if self.publication.show == "marginal_effect" else []
+        if asked:
+            raise Refusal(
+                "a matched study has odds ratios and no absolute risks, so it has no thresholds, "
+                f"marginal effects or calibration by subgroup. Remove {quoted(asked)}."
+            )
+
     def _check_effects(self) -> None:
         """At once, where the formulas name all that the models can have."""
         usage = Usage.of(self.formulas.values())
@@ -480,9 +519,11 @@ class Study(Section):
 
     def _check_grid(self, model: str) -> None:
         self._check_fitted("likelihood_grid.model", model)
-        if not FAMILIES[self.families[model]].has_grid:
+        if not self.kinds[model].has_grid:
             others = [name for name, kind in FAMILIES.items() if kind.has_grid]
-            raise Refusal(f"likelihood_grid is for the families {quoted(others)}.")
+            raise Refusal(
+                f"likelihood_grid is for the families {quoted(others)}, without strata() or random terms."
+            )
 
 
 def check_intervals(inference: Inference, design: DesignSection) -> None:

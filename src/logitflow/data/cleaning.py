@@ -7,6 +7,7 @@ code the outcome and the weights, and give the account.
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -30,7 +31,7 @@ from logitflow.data.recipe import Loaded, Recipe
 from logitflow.data.sample import Account, Roles, Sample
 from logitflow.data.split import Split
 from logitflow.data.survey_design import check_clusters, count_clusters, weights_of
-from logitflow.errors import Refusal, UnknownColumn
+from logitflow.errors import Refusal, UnknownColumn, quoted
 from logitflow.numerics.arrays import Array
 from logitflow.syntax.parser import parse
 from logitflow.syntax.terms import Usage
@@ -50,18 +51,27 @@ def clean_like(
     path: str, training: Sample, columns: list[str], carried: Sequence[str] = ()
 ) -> Sample:
     """Test rows: a second file, or those that the training file held out. They need no folds, and
-    their clusters and strata count if they have them."""
+    their clusters, strata and groups count if they have them. Matched sets they must have."""
     recipe, roles = training.recipe, replace(training.roles, fold=None)
-    usage = Usage([*columns, *training.account.others], None)
+    sets, groupings = training.account.sets, training.account.groupings
+    usage = Usage([*columns, *training.account.others], None, list(chain(*groupings)), sets, sets)
     expected = [*roles.columns, *usage.columns, *recipe.filtered_by]
     source = recipe.open(path, expected, training=bool(recipe.test))
+    present = set(map(caseless, (*source.names, *recipe.derive)))
+    if absent := [name for name in usage.grouped if caseless(name) not in present]:
+        raise Refusal(
+            f"a conditional model is judged within matched sets, so it needs {quoted(absent)}."
+        )
     if not recipe.test:
-        present = set(map(caseless, (*source.names, *recipe.derive)))
         if caseless(roles.cluster or "") not in present:
             roles = replace(roles, cluster=None)
         if caseless(roles.strata or "") not in present:
             roles = replace(roles, strata=None)
-    return clean(source, recipe, roles, usage, training.frame[roles.outcome], carried)
+    groupings = [each for each in groupings if present.issuperset(map(caseless, each))]
+    carried = list(dict.fromkeys([*carried, *chain(*groupings)]))
+    test = clean(source, recipe, roles, usage, training.frame[roles.outcome], carried)
+    known = [each for each in groupings if all(is_sound(test.frame[name]) for name in each)]
+    return replace(test, account=replace(test.account, groupings=known))
 
 
 def clean(
@@ -116,6 +126,7 @@ def clean(
         carried=list(carried),
         lost=lost.beside(frame, roles, [*usage.columns, *others]),
         groupings=usage.groupings,
+        sets=usage.sets,
     )
     return Sample(frame, flow.places[places] + 1, roles, recipe, account)
 

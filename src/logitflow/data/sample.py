@@ -76,6 +76,7 @@ class Account:
     carried: list[str] = field(default_factory=list)  # in the sample, with any gaps, for its groups
     lost: dict = field(default_factory=dict)  # see LostRows.beside
     groupings: list[list[str]] = field(default_factory=list)  # see Usage
+    sets: list[list[str]] = field(default_factory=list)  # those groupings that are matched sets
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,11 @@ class Sample:
         frequencies = self.frequencies if clusters is None else None
         return Survey(strata, np.array(self.account.stratum_sizes), clusters, frequencies)
 
+    @property
+    def is_matched(self) -> bool:
+        """Its share of events is then the design's, so every model is judged within the sets."""
+        return bool(self.account.sets)
+
     @cached_property
     def whole_groups(self) -> Array | None:
         """Each row's, which folds and replicates do not split: the design's cluster; or else, of
@@ -148,6 +154,18 @@ class Sample:
             if found is None or is_nested(found, groups):
                 found = groups
         return found
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether the models' groups or sets, for want of a design, are the independent units."""
+        return bool(self.account.groupings) and not self.roles.is_survey
+
+    @cached_property
+    def units(self) -> Survey:
+        """What validation takes for independent."""
+        if not self.is_grouped or (groups := self.whole_groups) is None:
+            return self.survey
+        return Survey(self.survey.strata, np.array([groups.max() + 1]), groups)
 
     def _numbers(self, name: str | None) -> Array | None:
         return None if name is None else np.asarray(self.frame[name], float)

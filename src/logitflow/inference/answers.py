@@ -68,7 +68,7 @@ class Answers:
             self._answer_asked(asked)
         else:
             self._answer_clearest()
-        if with_curves:
+        if with_curves and self.fitted.model.spec.kind.has_risks:
             self._add_curves()
         return self
 
@@ -110,6 +110,8 @@ class Answers:
         self._add("contrasts", labelled(answer.contrast_rows(self.level), **own))
         turns = [turn for group in question.groups for turn in self._turns_of(variable, group)]
         self._add("questions", [own | self._outline(question) | {"turns": turns}])
+        if "difference" not in answer.measures:
+            return
         keys, (values, gradients) = answer.differences()
         errors = answer.contrasts("difference").std_errors
         self.effects += [

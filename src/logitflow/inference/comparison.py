@@ -25,8 +25,7 @@ def comparison(models: Mapping[str, Model | Fitted | None]) -> Table:
             rows.append(_row(model) | (_tjur_of(each) if isinstance(each, Fitted) else {}))
         else:
             rows.append(_saturated_row(next(one for one in with_rows if one.model is leading)))
-        has_density = model.spec.kind.has_density if model else False
-        comparable.append(has_density == leading.spec.kind.has_density)
+        comparable.append((_sort(model) if model else (False, frozenset())) == _sort(leading))
     aic = np.array([row["aic"] for row in rows])
     known = np.isfinite(aic) & comparable
     delta = np.where(known, aic, np.nan) - aic[known].min(initial=np.inf)
@@ -41,6 +40,11 @@ def comparison(models: Mapping[str, Model | Fitted | None]) -> Table:
 def check_comparable(models: Mapping[str, Model]) -> None:
     (first_name, first), *rest = models.items()
     for name, model in rest:
+        if model.spec.sets != first.spec.sets:
+            raise Refusal(
+                f"'{first_name}' and '{name}' are not conditional on the same matched sets, so "
+                "their likelihoods do not compare. Give both the same strata()."
+            )
         a, b = first.training, model.training
         sums = zip(
             [first.fit.trained_on, *a.rows_key[2:]],
@@ -56,6 +60,10 @@ def check_comparable(models: Mapping[str, Model]) -> None:
             )
 
 
+def _sort(model: Model) -> tuple[bool, frozenset[str]]:
+    return model.spec.kind.has_density, model.spec.sets
+
+
 def _leading(models: list[Model]) -> Model:
     """The model that sets the terms of the comparison: a density does not compare with a
     probability, so only likelihoods of its sort are ranked, and its null model is the baseline."""
@@ -63,7 +71,13 @@ def _leading(models: list[Model]) -> Model:
     def suitability(model: Model) -> tuple[bool, ...]:
         of_study = model.spec.kind.has_density == FAMILIES[model.roles.family].has_density
         plain = not model.fit.profiled_parameters
-        return not model.training.is_quasi, of_study, plain, model.design.formula.intercept
+        return (
+            bool(model.spec.sets),
+            not model.training.is_quasi,
+            of_study,
+            plain,
+            model.design.formula.intercept,
+        )
 
     return max(models, key=suitability)
 
@@ -117,6 +131,8 @@ def _shares(model: Model, deviance: float, log_lik: float) -> Row:
         "log_loss": -log_lik / model.training.n + 0.0,
         "r2_mcfadden": 1 - deviance / null if null else np.nan,
     }
+    if model.spec.sets:  # its loss is per set, in `performance`
+        return row | {"log_loss": np.nan}
     if model.roles.kind.has_two_classes:  # per individual, also where rows are groups
         within_rows, size = model.fit.deviance - model.likelihood.deviance, model.fit.trained_on
         row["log_loss"] = (deviance + within_rows) / 2 / size
@@ -128,7 +144,7 @@ def _shares(model: Model, deviance: float, log_lik: float) -> Row:
 
 def _tjur_of(fitted: Fitted) -> Row:
     data, fit = fitted.data, fitted.model.fit
-    if not data.sample.outcome.has_two_classes:
+    if not (data.sample.outcome.has_two_classes and fit.spec.kind.has_risks):
         return {}
     (mean,) = fit.means(fit.predictors(data.rows), data.rows)
     return {"r2_tjur": _tjur(data.y, mean, data.weights)}

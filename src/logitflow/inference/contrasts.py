@@ -39,7 +39,8 @@ class Answer:
         for places, (at, setting) in product(alike.values(), enumerate(settings)):
             scenario = self._scenario(groups[places[0]], setting)
             for place in places:
-                found[place, at] = scenario.average(groups[place].weights).unless_certain()
+                average = scenario.average(groups[place].weights)
+                found[place, at] = average.unless_certain() if self._has_risks else average
         values, jacobian = (
             np.array(each).reshape(len(groups), len(settings), *each[0].shape)
             for each in zip(*map(found.get, sorted(found)), strict=True)
@@ -57,6 +58,8 @@ class Answer:
 
     @property
     def measures(self) -> list[str]:
+        if not self._has_risks:
+            return ["odds_ratio"]
         return list(SCALES)[: 3 if self._is_probability else 2]
 
     def predictions(self, scale: str = "identity") -> Estimates:
@@ -83,7 +86,7 @@ class Answer:
         return keys, Average._make(both).flat()
 
     def contrasts(self, measure: str) -> Estimates:
-        keys, found = self.differences(SCALES[measure])
+        keys, found = self.differences(SCALES[measure] if self._has_risks else "identity")
         estimates = self._estimates([key | {"measure": measure} for key in keys], found, self._own)
         # What the model's form makes zero is known exactly.
         exact = ~found.jacobian.any(axis=1) & (found.values == 0)
@@ -92,6 +95,8 @@ class Answer:
 
     def prediction_rows(self, level: float) -> Table:
         """Limits come from a scale on which they cannot leave the outcome's range."""
+        if not self._has_risks:
+            return []
         values, scale = self.averages.values, "identity"
         if self.fitted.model.spec.link_function.logarithmic:
             scale = "logit" if self._is_probability and (values <= 1).all() else "log"
@@ -103,6 +108,11 @@ class Answer:
         wanted = ("estimate", "std_error", *_LIMITS, "p_value")
         tables = [self.contrasts(measure).table(level, *wanted) for measure in self.measures]
         return [row for rows in zip(*tables, strict=True) for row in rows]
+
+    @property
+    def _has_risks(self) -> bool:
+        """Without them the averages are of log-odds, which only compare with one another."""
+        return self.fitted.model.spec.kind.has_risks
 
     @property
     def _is_probability(self) -> bool:

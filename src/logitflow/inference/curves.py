@@ -51,7 +51,9 @@ class Curves:
             settings = at_numbers(sorted(numbers))
         answer = self._answer(variable, [reference, *settings], group)
         is_ratio = link.logarithmic or self.fitted.sample.outcome.has_two_classes
-        rows = answer.contrasts("ratio" if is_ratio else "difference").table(self.level, *_COLUMNS)
+        measure = "ratio" if is_ratio else "difference"
+        measure = measure if measure in answer.measures else "odds_ratio"
+        rows = answer.contrasts(measure).table(self.level, *_COLUMNS)
         return [
             {"variable": variable.name, "value": _value(variable, row.pop("contrast"))} | row
             for row in rows

@@ -3,18 +3,21 @@
 import numpy as np
 
 from logitflow.inference.variables import Variable, grid
-from logitflow.models.model import Fitted, Model
+from logitflow.models.model import RELATIVE, Fitted, Model
 from logitflow.numerics.arrays import Array, evenly, group_means, quantile_bins, triangular_factor
 from logitflow.numerics.disclosure import merged
+from logitflow.numerics.distributions import critical_value
 from logitflow.results.tables import Row, Table
 
-_DRAWN_ROWS = 1_500
+_DRAWN_ROWS, _DRAWN_GROUPS = 1_500, 200
 
 
 def row_diagnostics(fitted: Fitted) -> dict[str, Array]:
     """As R's `fitted`, `residuals`, `hatvalues` and `cooks.distance`."""
     model, sample, in_sample = fitted.model, fitted.sample, fitted.in_sample
-    rows = {"fitted": fitted.data.to_rows(in_sample.means[0])}
+    rows = {
+        "fitted" if model.spec.kind.has_risks else RELATIVE: fitted.data.to_rows(in_sample.means[0])
+    }
     if (residuals := in_sample.residuals()) is None:
         return rows
     (pearson, deviances), prior = residuals, sample.weights if sample.roles.sampled else 1
@@ -78,6 +81,31 @@ def observed_and_fitted(fitted: Fitted, variables: list[Variable], smallest: int
     totals, x, observed = group_means(bins, weights, along, y)
     row = {"variable": name, "x": x, "observed": observed, "weight": totals}
     return row if name else row | {"grid": (points := grid(along)), "curve": link[1](points)}
+
+
+def group_pictures(fitted: Fitted, level: float, smallest: int = 1) -> Table:
+    """Each random effect's groups from the lowest to the highest, or a spread of them. A small
+    group's effect would tell its members' outcomes."""
+    table, reach = [], critical_value(level)
+    for each in fitted.in_sample.group_effects():
+        large = np.flatnonzero(each.people >= smallest)
+        ranked = large[np.argsort(each.estimates[large], kind="stable")]
+        ranks = np.unique(
+            np.linspace(0, len(ranked) - 1, _DRAWN_GROUPS * bool(len(ranked))).round().astype(int)
+        )
+        shown = ranked[ranks]
+        table.append(
+            {
+                "group": each.group,
+                "term": each.term,
+                "ranks": ranks + 1,
+                "levels": [each.levels[at] for at in shown],
+                "estimates": each.estimates[shown],
+                "margins": reach * each.std_errors[shown],
+                "too_small": len(each.levels) - len(large),
+            }
+        )
+    return table
 
 
 def variance_inflation(model: Model) -> Table:

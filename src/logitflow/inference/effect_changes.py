@@ -74,7 +74,9 @@ def _influence(fitted: Fitted, by_individual: bool) -> Callable[[Array], Array] 
     """From an effect's gradient to each row's share of its error."""
     model, data, in_sample = fitted.model, fitted.data, fitted.in_sample
     root = model.fit.root
-    if by_individual:  # a row of trials holds many independent people
+    if (
+        by_individual and in_sample.variances() is not None
+    ):  # a row of trials holds many independent people
         with np.errstate(all="ignore"):
             slope = in_sample.derivatives.by_predictor[0, 0] / in_sample.variances()
             each = np.nan_to_num(slope * (data.y - in_sample.means[0]))

@@ -8,6 +8,7 @@ from logitflow.data.sample import Sample
 from logitflow.errors import Refusal
 from logitflow.inference.coefficients import variance_parameters
 from logitflow.inference.covariance import overdispersed_covariance, robust_covariance
+from logitflow.inference.matching import refuse_matched
 from logitflow.inference.profiles import profile_columns
 from logitflow.models.model import Fitted, Model, Training
 from logitflow.models.patterns import Patterns
@@ -18,6 +19,7 @@ from logitflow.results.tables import SIGNIFICANT
 
 def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = "wald") -> Fitted:
     data = Patterns.build(sample, spec.formula)
+    refuse_matched(data)
     if spec.estimator.needs_likelihood and (sample.roles.sampled or _is_quasi(spec, data)):
         cause = (
             "sampling weights"

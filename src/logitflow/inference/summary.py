@@ -7,24 +7,38 @@ from logitflow.inference.coefficients import parameter_estimates
 from logitflow.models.model import Model
 from logitflow.results.tables import Table
 
+ONLY_RELATIVE = (
+    "A conditional model has no risks. These are relative log-odds: the difference between two "
+    "rows of one matched set is the log of their odds ratio."
+)
+
 
 def warnings(model: Model) -> list[str]:
     """What a reader of the coefficients must know."""
-    names, fit, found = [each.term for each in model.parameters], model.fit, []
-    if separated := [name for name, flag in zip(names, fit.separated, strict=True) if flag]:
+    fit, found = model.fit, []
+    names = [each.term if each.kind != "variance" else "" for each in model.parameters]
+    if separated := [
+        name for name, flag in zip(names, fit.separated, strict=True) if flag and name
+    ]:
         has_firth = "firth" in model.spec.kind.methods
         remedy = "use method: firth" if has_firth else "merge rare levels or drop the term"
         found.append(
             f"Separation: {quoted(separated)} predicts the outcome perfectly in some rows, so its "
             f"estimate is infinite. For a finite estimate, {remedy}."
         )
-    if aliased := [name for name, flag in zip(names, fit.aliased, strict=True) if flag]:
-        found.append(
-            f"Aliased: {quoted(aliased)} repeats what earlier terms say, and has no estimate."
-        )
+    if aliased := [name for name, flag in zip(names, fit.aliased, strict=True) if flag and name]:
+        cause = "repeats what earlier terms say"
+        if model.spec.sets:
+            cause = f"is the same within each set, as what was matched on is, or {cause}"
+        found.append(f"Aliased: {quoted(aliased)} {cause}, and has no estimate.")
     if (alone := model.trusted.unreplicated) is not None:
         terms = [name for name, change in zip(names, alone, strict=True) if change]
         found.append(f"No error: one cluster alone identifies {quoted(terms)}.")
+    if singular := [" | ".join(each) for each in fit.singular_terms]:
+        found.append(
+            f"Singular fit: {quoted(singular)} shows no variance of its own. That is the estimate, "
+            "and the coefficients stand."
+        )
     if model.overdispersed:
         found.append(
             "Overdispersion: the counts vary more than the family allows. Use the robust errors."
@@ -60,6 +74,10 @@ def summary(model: Model, table: Table) -> str:
     about = [f"{model.spec.family} family", f"{link} link", f"n = {model.training.n:,}"]
     if len(classes := model.training.classes) == 2:
         about.append(f"event: {classes[1]}")
+    if model.spec.sets:
+        about.append("conditional on the matched sets")
+    elif model.design.formula.random:
+        about.append("coefficients within a group")
     if model.spec.method == "firth":
         about.append("Firth's method")
     if not model.fit.has_errors:

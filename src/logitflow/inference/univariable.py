@@ -37,7 +37,8 @@ def univariable_fits(models: Iterable[Fitted], intervals: str) -> Iterator[tuple
 
 
 def _specs(fitted: Fitted) -> Iterator[tuple[str, Spec]]:
-    """A variable keeps its square or spline, and the offset, but no interaction."""
+    """A variable keeps its square or spline, the offset, and the matched sets or the groups'
+    intercepts, but no interaction."""
     formula, spec = fitted.model.design.formula, fitted.model.spec
     behind = variables_behind(fitted.data)
     own: dict[tuple[str, ...], list[str]] = {}
@@ -45,6 +46,9 @@ def _specs(fitted: Fitted) -> Iterator[tuple[str, Spec]]:
         if not others:
             text = f"({node})" if isinstance(node, Chain) else str(node)
             own.setdefault(behind[node], []).append(text)
+    groups = (":".join(str(Name(name)) for name in each) for each in formula.groupings)
+    shared = [f"strata({each})" if formula.sets else f"(1 | {each})" for each in groups]
+    shared += map(str, formula.offsets)
     for variables, terms in own.items():
-        text = f"{Name(formula.outcome)} ~ {' + '.join([*terms, *map(str, formula.offsets)])}"
+        text = f"{Name(formula.outcome)} ~ {' + '.join([*terms, *shared])}"
         yield ", ".join(variables), replace(spec, formula=text, link=spec.link_function.name)

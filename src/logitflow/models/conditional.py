@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from logitflow.errors import Refusal
+from logitflow.errors import Refusal, quoted
 from logitflow.formula.design import Design
 from logitflow.models.concave import ConcaveEstimator, ConcaveInSample, ModelObjective
 from logitflow.models.patterns import Patterns, Rows
@@ -22,12 +22,19 @@ from logitflow.solver.maximum import NotConverged
 
 
 def matched_sets(data: Patterns) -> MatchedSets:
-    """Folds and replicates weigh a set as a whole; the patterns' own weights are its people."""
+    """Folds and replicates weigh a set as a whole; the patterns' own weights are its people.
+    A model without sets of its own has the study's first."""
     people = data.collapse(data.sample.expanded.weights)
-    sets = data.groups(data.design.formula.sets)
-    return MatchedSets.of(
-        sets, data.y, people, np.bincount(sets, data.weights) / np.bincount(sets, people)
-    )
+    names = data.design.formula.sets or data.sample.account.sets[0]
+    sets = data.groups(names)
+    weights = np.bincount(sets, data.weights) / np.bincount(sets, people)
+    if not np.allclose(weights[sets] * people, data.weights):
+        raise Refusal(
+            f"folds or replicates would split the matched sets of {quoted(names)}. Each set must "
+            "lie within one fold of validation.fold_column, and within the first model's sets or "
+            "else hold them whole. Analyse sets that cross in studies of their own."
+        )
+    return MatchedSets.of(sets, data.y, people, weights)
 
 
 class _Objective(ModelObjective):
@@ -92,6 +99,9 @@ class ConditionalFit(Fit):
         return (
             finite[0] if margin is None else finite[0] + margin[0] * np.log(2 * self.trained_on + 1)
         )
+
+    def boundary_parameters(self, smaller: Fit) -> int | None:
+        return 0 if smaller.spec.sets == self.spec.sets else None
 
     def on(self, data: Patterns) -> InSample:
         return ConcaveInSample(self, data)

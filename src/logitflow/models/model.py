@@ -19,6 +19,8 @@ from logitflow.models.records import Covariance, Likelihood, Parameter, Refits
 from logitflow.numerics.arrays import Array, evenly
 from logitflow.numerics.distributions import critical_value
 
+RELATIVE = "relative_log_odds"  # what a model without risks predicts, as its columns are named
+
 
 @dataclass(frozen=True)
 class Training:
@@ -168,6 +170,11 @@ class Fitted:
     @property
     def sample(self) -> Sample:
         return self.data.sample
+
+    @property
+    def is_dependent(self) -> bool:
+        """Groups bind the rows, whether or not this model allows for them."""
+        return self.model.is_dependent or self.sample.is_grouped
 
     @cached_property
     def in_sample(self) -> InSample:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,8 @@ class Patterns:
         lineage.check_overwritten(formula.columns)
         sources = lineage.sources(formula.columns)
         frame = {name: sample.frame[name] for name in sources if name in sample.frame} | frame
-        grouping = (name for each in formula.groupings for name in each if name in sample.frame)
+        groupings = [each for each in formula.groupings if list(each) in sample.account.groupings]
+        grouping = chain(*groupings, *sample.account.sets)
         frame = {name: sample.frame[name] for name in grouping} | frame
         expanded = sample.expanded
         if expanded.per_row > 1:

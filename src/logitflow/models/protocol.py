@@ -18,6 +18,7 @@ from logitflow.formula.design import Design
 from logitflow.models.patterns import Patterns, Rows
 from logitflow.models.records import (
     Covariance,
+    GroupEffects,
     Likelihood,
     Parameter,
     Refits,
@@ -53,6 +54,11 @@ class Spec:
     @cached_property
     def kind(self) -> Kind:
         return kinds(parse_formula(self.formula).structure)[self.family]
+
+    @cached_property
+    def sets(self) -> frozenset[str]:
+        """The columns of the matched sets, which a conditional likelihood takes as given."""
+        return frozenset(parse_formula(self.formula).sets)
 
     @property
     def link_function(self) -> Link:
@@ -112,6 +118,11 @@ class Fit(Maximum, ABC):
     def layout(self) -> Array:
         """By linear predictor and column of the model matrix, the parameter's place, or -1."""
         return np.arange(len(self.beta))[None]
+
+    @property
+    def singular_terms(self) -> list[tuple[str, str]]:
+        """The random effects whose variance is at its boundary, each with its grouping."""
+        return []
 
     def parameters(self, design: Design, classes: list[str]) -> list[Parameter]:
         return [Parameter(name) for name in design.names]
@@ -205,6 +216,9 @@ class InSample(ABC):
     def working_rows(self) -> WorkingRows | None:
         """For robust errors."""
         return None
+
+    def group_effects(self) -> list[GroupEffects]:
+        return []
 
     def variance_parameters(self) -> list[Variance]:
         return []

@@ -50,6 +50,17 @@ class Variance(NamedTuple):
     limits: Callable[[float], tuple[float, float]] | None = None  # at a reach, in place of Wald's
 
 
+class GroupEffects(NamedTuple):
+    """One random effect in each group, on the link's scale, as lme4's `ranef` gives them."""
+
+    group: str
+    term: str
+    levels: list[str]
+    estimates: Array  # the conditional modes
+    std_errors: Array  # given the data, with the parameters taken as known
+    people: Array
+
+
 class Refits(NamedTuple):
     """A row for each vector of weights. One that `failed` to converge is NaN throughout."""
 

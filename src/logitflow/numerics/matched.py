@@ -1,5 +1,6 @@
 """The exact conditional likelihood of matched sets, with any numbers of cases and controls."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -73,15 +74,35 @@ class MatchedSets:
         """The deviance, score and information, for columns x as (columns, people)."""
         observed = self.weights[self.set_of] * self.is_case
         log_lik, score, information = observed @ eta, x @ observed, np.zeros((len(x), len(x)))
+        for part, (log_total, mean, spread) in self._moments(x, eta):
+            log_lik -= self.weights[part] @ log_total
+            score, information = score - mean @ self.weights[part], information + spread
+        return -2 * float(log_lik), score, information
+
+    def losses(self, eta: Array) -> Array:
+        """Per set, minus the log of the chance that its cases are those observed."""
+        losses = -np.bincount(self.set_of, eta * self.is_case)
+        for part, (log_total, _, _) in self._moments(np.zeros((0, len(eta))), eta):
+            losses[part] += log_total
+        return losses
+
+    def concordant(self, eta: Array) -> Array:
+        """Per set, the pairs of a case and a control in which the case is higher. A tie is half."""
+        order = np.lexsort((eta, self.set_of))
+        is_new = np.append(True, np.diff(eta[order]) > 1e-12)
+        is_new[self.starts] = True
+        tied = np.cumsum(is_new) - 1
+        ranks = (np.flatnonzero(is_new) + (np.bincount(tied) - 1) / 2)[tied]
+        beaten = (ranks - self.starts[self.set_of]) * self.is_case[order]
+        return np.bincount(self.set_of, beaten) - self.cases * (self.cases - 1) / 2
+
+    def _moments(self, x: Array, eta: Array) -> Iterator[tuple[slice, tuple[Array, Array, Array]]]:
         for count in np.unique(self.cases).tolist():
             first, last = np.searchsorted(self.cases, [count, count + 1])
             size = last if count == 1 else max(_BATCH_VALUES // (count * (len(x) + 1) ** 2), 1)
+            moments = self._one_case if count == 1 else self._several_cases
             for part in (slice(at, min(at + size, last)) for at in range(first, last, size)):
-                moments = self._one_case if count == 1 else self._several_cases
-                log_total, mean, spread = moments(x, eta, part)
-                log_lik -= self.weights[part] @ log_total
-                score, information = score - mean @ self.weights[part], information + spread
-        return -2 * float(log_lik), score, information
+                yield part, moments(x, eta, part)
 
     def _one_case(self, x: Array, eta: Array, part: slice) -> tuple[Array, Array, Array]:
         """Over all ways to choose a set's cases: the log of their total odds, and the mean of

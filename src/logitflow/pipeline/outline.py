@@ -9,6 +9,7 @@ from logitflow.errors import Refusal
 from logitflow.formula.structure import structure
 from logitflow.inference.univariable import variables_behind
 from logitflow.inference.variables import grid, variables
+from logitflow.models.conditional import matched_sets
 from logitflow.models.model import Fitted
 from logitflow.numerics.arrays import spanning
 from logitflow.results.tables import Row
@@ -38,7 +39,23 @@ def outline(fitted: Fitted) -> Row:
         "offsets": [str(node.children[0]) for node in design.formula.offsets],
         "levels": {str(node): design.levels(node) for node in design.formula.components},
         "variables": {str(node): each for node, each in variables_behind(fitted.data).items()},
+        **_groups(fitted),
         **structure(design),
+    }
+
+
+def _groups(fitted: Fitted) -> Row:
+    fit, formula = fitted.model.fit, fitted.model.design.formula
+    return {
+        "structure": formula.structure,
+        "sets": sorted(formula.sets),
+        "groups": [
+            {"columns": list(each), "count": int(fitted.data.groups(each).max()) + 1}
+            for each in formula.groupings
+        ],
+        "informative_sets": len(matched_sets(fitted.data).sizes) if formula.sets else None,
+        "singular": [list(each) for each in fit.singular_terms],
+        "nodes": getattr(fit, "nodes", None),
     }
 
 

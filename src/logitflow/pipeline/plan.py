@@ -7,7 +7,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from logitflow.catalogue import FAMILIES, outcome_kind
+from logitflow.catalogue import outcome_kind
 from logitflow.config.loader import load_study
 from logitflow.config.schema import Study, file_stem
 from logitflow.errors import Refusal
@@ -115,13 +115,12 @@ class Plan:
             has_univariable=study.publication.univariable,
             has_grid=bool(study.likelihood_grid),
             has_rows_to_score=bool(study.predict),
-            has_variance_parameters=any(
-                FAMILIES[family].variance_parameters for family in study.families.values()
-            ),
+            has_variance_parameters=any(kind.variance_parameters for kind in study.kinds.values()),
+            structures={name: formula.structure for name, formula in formulas.items()},
         )
 
     def _link(self, model: str) -> str:
-        return self.study.models[model].link or FAMILIES[self.study.families[model]].links[0]
+        return self.study.models[model].link or self.study.kinds[model].links[0]
 
     def table_paths(self, job: str | None = None) -> dict[str, str]:
         return {name: self.path(f"tables/{name}.csv") for name in registry.tables(self.facts, job)}

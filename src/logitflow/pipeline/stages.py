@@ -21,7 +21,7 @@ from logitflow.inference.shapes import variable_tests
 from logitflow.inference.univariable import univariable_fits
 from logitflow.inference.variables import MOST_LEVELS, variables
 from logitflow.models.glm.surface import likelihood_grid
-from logitflow.models.model import Fitted, one_by_one
+from logitflow.models.model import RELATIVE, Fitted, one_by_one
 from logitflow.pipeline.outline import link_curves, outline, predictor_line
 from logitflow.results.rows import Columns, Parked, stacked
 from logitflow.results.tables import labelled
@@ -109,12 +109,14 @@ def explain(
     comparable: list[Effect] = []
     for name, fitted in one_by_one(models):
         found = entering[name]
+        has_risks = fitted.model.spec.kind.has_risks
         with within(f"model '{name}'"):
-            if explains:
+            if explains and not sample.is_matched:
                 bundle["marginal_effects"] += labelled(
                     effects.marginal_effects(fitted, found, level), model=name
                 )
-            if explains or asked:
+            # Beside matched sets, an unconditional model's risks are those of the design.
+            if (explains or asked) and not (sample.is_matched and has_risks):
                 answers = Answers(name, fitted, found, level).to(asked, with_curves=explains)
                 comparable += answers.effects
                 for table, lines in answers.tables.items():
@@ -132,6 +134,7 @@ def explain(
                 "exposures": [each.name for each in found if each.exposure],
                 "too_many_levels": [each.name for each in found if len(each.labels) > MOST_LEVELS],
                 "observed": diagnostics.observed_and_fitted(fitted, found, smallest_group),
+                "groups": diagnostics.group_pictures(fitted, level, smallest_group),
                 "binned": diagnostics.binned_residuals(fitted, smallest_group),
                 "influence": diagnostics.influence_picture(rows, smallest_group)
                 if "leverage" in rows
@@ -139,7 +142,9 @@ def explain(
             }
         )
         if folds.count:
-            rows["out_of_fold"] = out_of_fold(fitted, folds, results(name))
+            rows["out_of_fold" if has_risks else f"out_of_fold_{RELATIVE}"] = out_of_fold(
+                fitted, folds, results(name)
+            )
         columns += [(f"{key}_{name}", parked.add(values)) for key, values in rows.items()]
         del rows
     check_answered(asked, bundle["questions"])
@@ -159,5 +164,6 @@ def with_test_rows(columns: Columns, models: Models, test: Sample) -> Columns:
     for name, fitted in one_by_one(on_test_rows(models, test)):
         means = fitted.model.means_at(fitted.data.frame, len(fitted.data), None)["estimate"]
         values = np.append(np.full(count, np.nan), fitted.data.to_rows(means[0]))
-        columns.append((f"test_{name}", parked.add(values)))
+        key = "test" if fitted.model.spec.kind.has_risks else f"test_{RELATIVE}"
+        columns.append((f"{key}_{name}", parked.add(values)))
     return columns

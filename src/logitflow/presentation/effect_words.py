@@ -42,6 +42,8 @@ def difference_name(results: Results) -> str:
 def ratio_name(results: Results) -> str:
     """Of two averaged predictions, whatever the link."""
     _ = results.language
+    if results.is_matched:
+        return _("Odds ratio")
     if results.two_classes:
         return _("Risk ratio")
     return _("Rate ratio") if results.outcome_kind == "count" else _("Ratio of means")

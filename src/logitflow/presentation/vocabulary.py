@@ -18,6 +18,8 @@ RULES = {
 }
 METRICS = {
     "auc": N_("AUC"),
+    "concordance": N_("Concordance within sets"),
+    "conditional_log_loss": N_("Conditional log-loss"),
     "brier": N_("Brier score"),
     "log_loss": N_("Log-loss"),
     "observed_expected": N_("Observed / expected"),

@@ -23,6 +23,8 @@ class Analysis:
         self.outcome = outcome = study["outcome"]
         self.outcome_kind = outcome_kind(outcome["family"], outcome["event"], outcome["trials"])
         self.two_classes = self.outcome_kind in TWO_CLASSES
+        self.is_matched = any(model["sets"] for model in self.models.values())
+        self.has_risks = self.two_classes and not self.is_matched
         # What the study's aim leaves out was not computed.
         self.explains = study["report"]["aim"] != "predict"
         self.predicts = study["report"]["aim"] != "explain"
@@ -57,6 +59,10 @@ class Analysis:
     @cached_property
     def with_terms(self) -> list[str]:
         return [name for name, model in self.models.items() if model["terms"]]
+
+    @cached_property
+    def mixed(self) -> list[str]:
+        return [name for name, model in self.models.items() if model["structure"] == "mixed"]
 
     def coefficients(self, model: str) -> Table:
         return with_parts(self.models[model], self.rows("coefficients", model=model))

@@ -4,7 +4,7 @@ This is read before any job starts, so it only names each figure's function.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from logitflow.catalogue import TWO_CLASSES
@@ -31,6 +31,17 @@ class Facts:
     named_model: str | None = None  # by report.model
     models_to_draw: tuple[str, ...] = ()  # by figures.models
     has_doses: bool = False  # whether it asks about a number's values, or a change in it
+    structures: dict[str, str | None] = field(default_factory=dict)  # by model; see the catalogue
+
+    @property
+    def is_matched(self) -> bool:
+        """Its risks are then the design's, and no model is judged or explained by them."""
+        return "matched" in self.structures.values()
+
+    def structures_of(self, model: str) -> set[str | None]:
+        """The featured model may be any."""
+        known = self.structures
+        return {known[model]} if model in known else {*known.values()} or {None}
 
     @property
     def explains(self) -> bool:
@@ -63,7 +74,12 @@ def _always(_: Facts) -> bool:
 
 
 def _explains(facts: Facts) -> bool:
-    return facts.explains
+    """On the outcome's own scale."""
+    return facts.explains and not facts.is_matched
+
+
+def _answers_in_means(facts: Facts) -> bool:
+    return _has_answers(facts) and not facts.is_matched
 
 
 def _has_answers(facts: Facts) -> bool:
@@ -75,17 +91,17 @@ def _has_doses(facts: Facts) -> bool:
 
 
 def _predicts(facts: Facts) -> bool:
-    return facts.predicts
+    return facts.predicts and not facts.is_matched
 
 
 def _has_both_aims(facts: Facts) -> bool:
     """A study with one aim does without the figures that only show how a model works."""
-    return facts.explains and facts.predicts
+    return _explains(facts) and facts.predicts
 
 
 def _two_classes(facts: Facts) -> bool:
     """Whether there are two classes to predict."""
-    return facts.predicts and facts.outcome in TWO_CLASSES
+    return _predicts(facts) and facts.outcome in TWO_CLASSES
 
 
 def _has_grid(facts: Facts) -> bool:
@@ -162,7 +178,7 @@ TABLES = {
     "subgroup_performance": TableEntry(
         "evaluate",
         f"model sample group n events metric estimate {_LIMITS}",
-        lambda facts: facts.has_subgroups,
+        lambda facts: facts.has_subgroups and not facts.is_matched,
     ),
     "auc_tests": TableEntry(
         "evaluate", "first second sample difference statistic p_value", _two_classes
@@ -187,7 +203,7 @@ TABLES = {
     "adjusted_predictions": TableEntry(
         "explain",
         f"model variable value group class estimate std_error {_LIMITS} question",
-        _has_answers,
+        _answers_in_means,
     ),
     "contrasts": TableEntry(
         "explain",
@@ -197,7 +213,7 @@ TABLES = {
     "effect_changes": TableEntry(
         "explain",
         f"smaller larger variable contrast reference group class {_ESTIMATE} question",
-        _has_answers,
+        _answers_in_means,
     ),
     "variable_tests": TableEntry("explain", f"model variable hypothesis with {_TEST}"),
     "dose_response": TableEntry(
@@ -241,9 +257,11 @@ class FigureEntry:
     overall: Condition | None = None  # when there is one for the whole study
     per_model: Condition | None = None  # when there is one for each model with terms
     of_classifier: bool = False  # then a score has one too
+    of_rows: bool = False  # it takes them for independent, so groups and matched sets have none
 
     def is_drawn_for(self, model: str, facts: Facts) -> bool:
         suits = self.of_classifier or model not in facts.without_terms
+        suits = suits and not (self.of_rows and any(facts.structures_of(model)))
         return bool(suits and self.per_model and self.per_model(facts))
 
 
@@ -251,7 +269,7 @@ FIGURES = {
     "link": FigureEntry(
         "estimation:link",
         "The inverse link, and the linear predictor of a model with one variable.",
-        overall=_has_both_aims,
+        overall=lambda facts: _has_both_aims(facts) and None in facts.structures_of(FEATURED),
     ),
     "comparison": FigureEntry(
         "estimation:comparison",
@@ -272,6 +290,7 @@ FIGURES = {
         "effects:fitted",
         "The model's fitted curve, beside the mean outcome in groups of observations.",
         per_model=_has_both_aims,
+        of_rows=True,
     ),
     "effects": FigureEntry(
         "effects:effects",
@@ -292,6 +311,12 @@ FIGURES = {
         "diagnostics:diagnostics",
         "Binned residuals, influence and variance inflation.",
         per_model=_always,
+        of_rows=True,
+    ),
+    "groups": FigureEntry(
+        "groups:effects",
+        "Each group's effects in a mixed model, from the lowest to the highest.",
+        overall=lambda facts: "mixed" in facts.structures.values(),
     ),
     "confusion": FigureEntry(
         "classifier:confusion",

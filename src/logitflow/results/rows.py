@@ -17,7 +17,7 @@ import pyarrow.csv
 from logitflow.columns.arrow import to_arrow
 from logitflow.columns.column import Categories, Column
 from logitflow.errors import within
-from logitflow.models.model import Model
+from logitflow.models.model import RELATIVE, Model
 from logitflow.numerics.arrays import Array
 from logitflow.results.tables import as_text
 from logitflow.threads import available, spread
@@ -70,7 +70,10 @@ def score_file(models: Mapping[str, Model], path: str, level: float) -> Columns:
     columns: Columns = list(zip(source.names, read(list(range(len(source.names)))), strict=True))
     for name, model in models.items():
         with within(f"{path}, model '{name}'"):
-            prediction = model.predict(source, level)
+            if model.spec.kind.has_risks:
+                prediction = model.predict(source, level)
+            else:
+                prediction = {RELATIVE: model.predict(source)["estimate"]}
         columns += [
             (f"{key.replace('estimate', 'predicted')}_{name}", values)
             for key, values in prediction.items()

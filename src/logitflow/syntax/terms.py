@@ -81,6 +81,7 @@ class Usage:
     all_but: list[str] | None  # with a dot, every column except these is used too
     factors: Sequence[str] = ()  # those that a function such as factor() takes as they are
     groupings: list[list[str]] = field(default_factory=list)  # matched sets first
+    sets: list[list[str]] = field(default_factory=list)
 
     @property
     def grouped(self) -> list[str]:
@@ -100,7 +101,9 @@ class Usage:
             groupings += formula.groupings
         all_but = sorted(set.intersection(*removed)) if removed else None
         distinct = [list(each) for each in dict.fromkeys(sets + groupings)]
-        return cls(sorted(columns - {DOT}), all_but, sorted(factors), distinct)
+        return cls(
+            sorted(columns - {DOT}), all_but, sorted(factors), distinct, distinct[: len(set(sets))]
+        )
 
 
 def parse_formula(text: str, others: Sequence[str] = (DOT,)) -> Formula:
@@ -132,6 +135,8 @@ def parse_formula(text: str, others: Sequence[str] = (DOT,)) -> Formula:
 def _random_terms(bar: Bar, fixed: tuple[Term, ...]) -> list[RandomTerm]:
     algebra, known = _Algebra([]), {frozenset(term): term for term in fixed}
     varying = sorted(algebra.expand(bar.effects), key=len)
+    if (Name(DOT),) in fixed:  # it may yet stand for them
+        known = {term: algebra.ordered([term])[0] for term in varying} | known
     if absent := [":".join(map(str, term)) for term in varying if term not in known]:
         raise Refusal(
             f"{absent[0]} has a random slope, which varies around its own coefficient. Add "

@@ -56,7 +56,7 @@ def auc_tests(models: Mapping[str, Fitted], sample: str) -> Table:
         (auc, influence), (other_auc, other_influence) = measured(first), measured(second)
         if np.isnan(auc):
             continue
-        design = units() if any(each.model.is_dependent for each in pair) else None
+        design = units() if any(each.is_dependent for each in pair) else None
         variance, df = _variance(rows.y, rows.weights, influence - other_influence, design)
         error = np.sqrt(variance) if variance > 1e-24 else np.nan
         (test,) = Estimates.single(auc - other_auc, error, df).table(0.95, "statistic", "p_value")

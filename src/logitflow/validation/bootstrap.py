@@ -14,6 +14,7 @@ from logitflow.numerics.draws import Bootstrap
 from logitflow.numerics.roc import Ranking
 from logitflow.numerics.survey import Survey
 from logitflow.outcomes.binary import risk
+from logitflow.validation.matched import WithinSets
 from logitflow.validation.refitting import (
     Arrays,
     Shard,
@@ -57,7 +58,8 @@ def _optimism(fitted: Fitted, refits: Refits, weights: Array) -> Arrays:
     data, forecasts = fitted.data, refits.forecasts()
     own, original = (_metrics(data, forecasts, each) for each in (weights, data.weights))
     optimism = {f"metric_{name}": own[name] - original[name] for name in own}
-    if data.sample.outcome.has_two_classes and fitted.model.has_predictors:
+    has_risks = data.sample.outcome.has_two_classes and not data.sample.is_matched
+    if has_risks and fitted.model.has_predictors:
         optimism["metric_calibration_slope"] = _slope_optimism(data, refits, forecasts, weights)
     return optimism
 
@@ -84,8 +86,8 @@ def _replicates(
 def _scheme(sample: Sample, robust: bool) -> Bootstrap:
     """Robust errors take a row of counts for one observation, and so does their bootstrap."""
     rows, survey = sample.expanded, sample.survey
-    if (groups := sample.whole_groups) is not None and not sample.roles.is_survey:
-        survey = Survey(survey.strata, np.array([groups.max() + 1]), groups)
+    if sample.is_grouped:
+        survey = sample.units
     elif sample.trials is not None and not robust:  # draw the individuals behind the rows
         strata = rows.of_rows(survey.strata)
         sizes = np.bincount(strata, rows.individuals).astype(int)
@@ -94,6 +96,10 @@ def _scheme(sample: Sample, robust: bool) -> Bootstrap:
 
 
 def _metrics(data: Patterns, forecasts: Array, weights: Array) -> dict[str, Array]:
+    if data.sample.is_matched:
+        pairs = zip(forecasts, np.broadcast_to(weights, forecasts.shape), strict=True)
+        found = [WithinSets(data, *pair).metrics for pair in pairs]
+        return {name: np.array([each[name] for each in found]) for name in found[0]}
     outcome = data.sample.outcome
     losses = outcome.losses(data.y, forecasts, weights)
     if not outcome.has_two_classes:

@@ -13,6 +13,7 @@ from logitflow.outcomes.binary import risk
 from logitflow.results.tables import Table
 from logitflow.validation.classification import Rules, confusion_row, confusions
 from logitflow.validation.folds import Folds
+from logitflow.validation.matched import WithinSets
 from logitflow.validation.refitting import (
     Arrays,
     Shard,
@@ -23,6 +24,7 @@ from logitflow.validation.refitting import (
     with_progress,
 )
 
+OF_PAIRS = ("auc", "concordance")
 _POOLED_FORECASTS = 2_000_000  # repeats past this many add nothing to a pooled curve
 _BATCH_VALUES, _LARGEST_BATCH = 2**18, 100
 
@@ -71,7 +73,7 @@ def pooled_metrics(results: Mapping[str, Array]) -> dict[str, float]:
     """Losses over all the held-out rows, and the AUC over all the pairs that share a fold."""
     pooled = {}
     for name, values in metrics_of(results).items():
-        weights = results["fold_pairs" if name == "auc" else "fold_weight"]
+        weights = results["fold_pairs" if name in OF_PAIRS else "fold_weight"]
         if name == "rmse":
             pooled[name] = sqrt(known_mean(values**2, weights))
         else:
@@ -104,7 +106,7 @@ def out_of_fold(fitted: Fitted, folds: Folds, results: Mapping[str, Array]) -> A
         by_pattern = np.full(len(data), np.nan)
         by_pattern[results["held_pattern"][held]] = results["held_forecast"][held]
         predicted[rows] = by_pattern[pattern_of_row[rows]]
-    return data.sample.outcome.mean(predicted)
+    return data.sample.outcome.mean(predicted) if fitted.model.spec.kind.has_risks else predicted
 
 
 def _held_shares(folds: Folds, tasks: Sequence[tuple[int, int]]) -> Iterator[Array]:
@@ -118,6 +120,11 @@ def _judge_fold(
 ) -> Arrays:
     """`held` weighs the fold's `rows` of the patterns; `forecast` and `training` cover them all."""
     data, outcome = fitted.data, fitted.sample.outcome
+    if fitted.sample.is_matched:
+        within = WithinSets(data, forecast, np.bincount(rows, held, len(data)))
+        sizes = {"fold_weight": within.weights.sum(), "fold_pairs": within.weights @ within.pairs}
+        found = sizes | {f"metric_{name}": value for name, value in within.metrics.items()}
+        return {name: np.atleast_1d(value) for name, value in found.items()}
     metrics = outcome.losses(data.y[rows], forecast[rows], held)
     result = {"fold_weight": held.sum(keepdims=True)}
     if outcome.has_two_classes:

@@ -13,10 +13,10 @@ from logitflow.models.model import Fitted
 from logitflow.results.tables import Row, Table, labelled
 from logitflow.validation.bootstrap import mean_optimism
 from logitflow.validation.classification import Rules
-from logitflow.validation.crossvalidation import pooled_metrics, repeats_of
+from logitflow.validation.crossvalidation import OF_PAIRS, pooled_metrics, repeats_of
 from logitflow.validation.folds import Folds
 from logitflow.validation.forecasts import Forecasts
-from logitflow.validation.performance import Judge, metric_row, moved_to
+from logitflow.validation.performance import Judge, MatchedJudge, metric_row, moved_to
 from logitflow.validation.refitting import Arrays, Resampled, flag_counts
 from logitflow.validation.subgroups import check_subgroups, subgroup_performance
 from logitflow.validation.two_classes import TwoClassJudge
@@ -40,6 +40,7 @@ class Evaluation:
     ) -> dict[str, Table]:
         training = self.folds.sample
         kind = TwoClassJudge if training.outcome.has_two_classes else Judge
+        kind = MatchedJudge if training.is_matched else kind
         for each in filter(None, (training, test)):
             check_subgroups(each, self.by)
         # A fixed model has no refits, but stands beside those that do, and in the user's folds.
@@ -86,6 +87,8 @@ class Evaluation:
 
     def _subgroups(self, sample: str) -> list[str]:
         fold = self.folds.sample.roles.fold
+        if self.folds.sample.is_matched:
+            return []
         if fold and sample == "cv" and self.folds.count <= limits.SUBGROUPS:
             return list(dict.fromkeys([*self.by, fold]))
         return list(self.by)
@@ -109,7 +112,7 @@ class Evaluation:
             if (metric := row["metric"]) in optimism:
                 estimate = row["estimate"] - optimism[metric]
                 rows.append(
-                    moved_to(row, estimate) if metric == "auc" else metric_row(metric, estimate)
+                    moved_to(row, estimate) if metric in OF_PAIRS else metric_row(metric, estimate)
                 )
         self.tables["performance"] += labelled(rows, model=name, sample="optimism_corrected")
 

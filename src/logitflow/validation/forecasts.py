@@ -33,7 +33,7 @@ class Forecasts:
 
     @classmethod
     def of(cls, fitted: Fitted, unseen: bool = False, by_row: bool = False) -> "Forecasts":
-        dependent, rows = fitted.model.is_dependent, fitted.sample.expanded
+        dependent, rows = fitted.is_dependent, fitted.sample.expanded
         if not (by_row or dependent):
             return cls.of_patterns(fitted, unseen)
         values = fitted.data.to_expanded(fitted.forecast(unseen))
@@ -44,7 +44,7 @@ class Forecasts:
         cls, fitted: Fitted, folds: Folds, results: Arrays, by_row: bool = False
     ) -> "Forecasts":
         """From cross-validation's `results`. Without any, the model had nothing to refit."""
-        sample, data, dependent = fitted.sample, fitted.data, fitted.model.is_dependent
+        sample, data, dependent = fitted.sample, fitted.data, fitted.is_dependent
         if not results:
             if not sample.roles.fold:
                 return cls.of(fitted, True, by_row)

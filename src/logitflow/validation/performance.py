@@ -11,6 +11,7 @@ from logitflow.outcomes.count import Count
 from logitflow.results.tables import Row, Table
 from logitflow.validation.classification import Rules
 from logitflow.validation.forecasts import Forecasts
+from logitflow.validation.matched import WithinSets
 from logitflow.validation.refitting import Arrays
 
 
@@ -48,6 +49,26 @@ class Judge:
     def is_fair(self, sample: str, in_subgroup: bool) -> bool:
         """Whether calibration could have failed: on all its training rows, a fit forces it."""
         return sample != "apparent" or in_subgroup or self.fitted.model.is_fixed
+
+
+class MatchedJudge(Judge):
+    def metrics(self, forecasts: Forecasts, sample: str, in_subgroup: bool = False) -> Table:
+        """Of repeated folds, the first: the estimates then move to those of all."""
+        assert forecasts.rows is not None
+        data = self.fitted.data
+        if sample == "test":
+            data = Fitted.on(self.fitted.model, forecasts.sample).data
+        patterns = data.to_expanded(np.arange(len(data)))[forecasts.rows]
+        patterns, first = np.unique(patterns, return_index=True)
+        forecast, weights = np.zeros((2, len(data)))
+        forecast[patterns], weights[patterns] = forecasts.values[first], data.weights[patterns]
+        within = WithinSets(data, forecast, weights)
+        concordance, loss = map(float, within.metrics.values())
+        estimate = Estimates.single(
+            concordance, within.concordance_error, max(len(within.pairs) - 1, 1)
+        )
+        row = moved_to(with_interval("concordance", estimate, self.level), concordance)
+        return [row, metric_row("conditional_log_loss", loss)]
 
 
 def metric_row(metric: str, estimate: float) -> Row:

@@ -23,12 +23,12 @@ class Units:
 
     @classmethod
     def of(cls, sample: Sample, expanded_rows: Array) -> "Units":
-        whole, rows = sample.survey, expanded_rows % len(sample)
+        whole, rows = sample.units, expanded_rows % len(sample)
         if whole.clusters is not None:
             present, unit = number_groups(whole.clusters[rows], whole.analysed_clusters)
             if len(present) > 1:
                 survey = Survey(whole.cluster_strata[present], whole.sizes)
-                return cls(unit, survey, takes_jackknife(sample.roles))
+                return cls(unit, survey, takes_jackknife(sample.roles) or sample.is_grouped)
         present, unit = number_groups(rows, len(sample))
         counts = None if sample.frequencies is None else sample.frequencies[present]
         if whole.clusters is not None:  # all are of one cluster, which the results are then about

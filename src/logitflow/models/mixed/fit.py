@@ -43,6 +43,13 @@ class MixedFit(Fit, MixedMaximum, RandomEffects):
         return bool(self.singular_effects.any())
 
     @property
+    def singular_terms(self) -> list[tuple[str, str]]:
+        names, groups = (
+            each[self.singular_effects] for each in (self.effect_names, self.effect_groups)
+        )
+        return list(zip(names.tolist(), groups.tolist(), strict=True))
+
+    @property
     def as_start(self) -> Start:
         beta = None if self.direction.any() else self.beta[: self.width]
         return Start(self.factor, self.nodes, beta)

@@ -6,7 +6,6 @@ groups' effects are shrunk, so neither could be read as a GLM's are.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,21 +15,11 @@ from logitflow.models.mixed.effects import mixed_problem
 from logitflow.models.mixed.fit import MixedFit
 from logitflow.models.mixed.variances import Variances
 from logitflow.models.protocol import Fit, InSample
-from logitflow.models.records import Likelihood, Variance
+from logitflow.models.records import GroupEffects, Likelihood, Variance
 from logitflow.numerics.arrays import Array
 from logitflow.solver.mixed.fit import Held, Start, fit, uncertain_rows
 from logitflow.solver.mixed.problem import MixedProblem
 from logitflow.solver.mixed.working import Working
-
-
-class GroupEffects(NamedTuple):
-    """One random effect in each group, on the link's scale, as lme4's `ranef` gives them."""
-
-    group: str
-    term: str
-    levels: list[str]
-    estimates: Array  # the conditional modes
-    std_errors: Array  # given the data, with the parameters taken as known
 
 
 @dataclass(frozen=True)
@@ -76,7 +65,9 @@ class MixedInSample(InSample):
         covariances, table = modes.curvature.covariances(), []
         one, other = np.array(work.layout.pairs).T
         for effect, weights in enumerate(full.mixing @ full.factor):
-            first = np.unique(work.groups[effect], return_index=True)[1]
+            _, first, members = np.unique(
+                work.groups[effect], return_index=True, return_inverse=True
+            )
             shares = weights[one] * weights[other] * np.where(one == other, 1, 2)
             grouping = self.data.design.formula.groupings[full.effect_groupings[effect]]
             labels = (_labels(self.data.frame[name][work.rows[first]]) for name in grouping)
@@ -87,6 +78,7 @@ class MixedInSample(InSample):
                     list(map(":".join, zip(*labels, strict=True))),
                     weights @ modes.u[work.layout.slots[:, first]],
                     np.sqrt(np.maximum(shares @ covariances[:, first], 0)),
+                    np.bincount(members, self.data.people[work.rows]),
                 )
             )
         return table

@@ -66,7 +66,7 @@ def dose_response(results: Results) -> Figure:
     for axes, (first, *_rest) in zip(panels, curves, strict=False):
         axes.axhline(0, **style.GUIDE)
         name = effect_words.difference_name(results)
-        if first["measure"] == "ratio":
+        if first["measure"] != "difference":
             name = effect_words.ratio_name(results)
             style.ratio_ticks(axes.yaxis, results.language)
         reference = effect_words.value(results, first["reference"])
@@ -81,7 +81,7 @@ def dose_response(results: Results) -> Figure:
 
 
 def _on_its_scale(rows: Table) -> Table:
-    if rows[0]["measure"] != "ratio":
+    if rows[0]["measure"] == "difference":
         return rows
     with np.errstate(all="ignore"):
         return [row | {key: np.log(row[key]) for key in _KEYS} for row in rows]

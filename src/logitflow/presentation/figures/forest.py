@@ -90,8 +90,9 @@ def contrasts(results: Results) -> Figure:
             bands += [Band(heading, []), *own]
     shown = _first(bands)
     labels = [effect_words.difference_name(results), effect_words.ratio_name(results)]
+    labels = labels[results.is_matched :]  # which has no differences
     figure, panels = _forest(results, shown, [f"{each} ({results.interval})" for each in labels])
-    style.ratio_ticks(panels[1].xaxis, _, 4)
+    style.ratio_ticks(panels[-1].xaxis, _, 4)
     if len(shown) < len(bands):
         panels[0].set_title(_("{shown} of {total} rows", shown=len(shown), total=len(bands)))
     return figure
@@ -101,9 +102,11 @@ def _line(results: Results, question: Row, contrast: str, group: str, unit: floa
     rows = answers.contrasts(results, question, contrast=contrast, group=group)
     if not rows:  # this model cuts the variable elsewhere
         return Line(question["model"], [{}, {}])
-    difference, ratio, *_ = rows
+    difference, ratio, *_ = rows * 2 if results.is_matched else rows
     with np.errstate(all="ignore"):
         logarithms = {key: np.log(ratio[key]) for key in _KEYS}
+    if results.is_matched:
+        return Line(question["model"], [logarithms])
     return Line(question["model"], [{key: unit * difference[key] for key in _KEYS}, logarithms])
 
 

@@ -8,7 +8,7 @@ from math import isnan
 
 from logitflow.checks import choices
 from logitflow.checks.favoured import aic_applies
-from logitflow.presentation import vocabulary
+from logitflow.presentation import groups, vocabulary
 from logitflow.presentation.grid import Grid
 from logitflow.presentation.manuscript.cells import Cells
 from logitflow.presentation.manuscript.model_columns import Block, Entry, Shown
@@ -37,7 +37,8 @@ def regression_table(results: Results) -> Grid:
 def marginal_effects_table(results: Results) -> Grid:
     """Empty where there are none, or the regression table holds them already."""
     _, columns = results.language, []
-    if results.explains and results.study["publication"]["show"] != "marginal_effect":
+    is_shown = results.study["publication"]["show"] == "marginal_effect"
+    if results.explains and not (is_shown or results.is_matched):
         columns = [
             _Column(name, name, [Shown.model(results, "marginal_effect", name)])
             for name in results.predicting
@@ -101,6 +102,7 @@ def _statistics(results: Results, columns: list[_Column]) -> Iterator[list[str]]
     _ = results.language
     fits = [results.row("comparison", model=each.model) if each.model else {} for each in columns]
     yield [_("Observations"), *[_.count(fits[-1]["n"])] * len(columns)]
+    yield from _group_lines(results, [each.model for each in columns])
     lines = [(_("Parameters"), "parameters", 0)]
     if aic_applies(results):
         lines += [(_("Log-likelihood"), "log_lik", 2), ("AIC", "aic", 2), ("BIC", "bic", 2)]
@@ -108,6 +110,7 @@ def _statistics(results: Results, columns: list[_Column]) -> Iterator[list[str]]
     alike = all(each.fits[0].terms.has_intercept for each in columns)
     alike = alike and not results.models_differ_in("family")
     alike = alike and choices.deviances_compare(results) and not choices.nulls_differ(results)
+    alike = alike and len({tuple(each["sets"]) for each in results.models.values()}) == 1
     if results.predicts and alike and not isnan(fits[-1]["deviance"]):
         lines.append((results.explained, "r2_mcfadden", 3))
     for name, key, decimals in lines:
@@ -119,6 +122,25 @@ def _statistics(results: Results, columns: list[_Column]) -> Iterator[list[str]]
         ]
         if any(found):
             yield [symbol, *(_.number(row["estimate"]) if row else "" for row in found)]
+
+
+def _group_lines(results: Results, models: list[str | None]) -> Iterator[list[str]]:
+    _, lines = results.language, dict[str, list[str]]()
+    for at, model in enumerate(models):
+        if model is None:
+            continue
+        outline, cells = results.models[model], {}
+        for each in outline["groups"]:
+            group = groups.grouping(results, ":".join(each["columns"]))
+            name = _("Matched sets") if outline["sets"] else _("Groups of {group}", group=group)
+            cells[name] = _.count(each["count"])
+        if outline["sets"]:
+            cells[_("Informative sets")] = _.count(outline["informative_sets"])
+        for row in groups.variances(results, model):
+            cells[groups.parameter(results, row)] = groups.estimate(results, row)
+        for name, cell in cells.items():
+            lines.setdefault(name, [""] * len(models))[at] = cell
+    yield from ([name, *cells] for name, cells in lines.items())
 
 
 def _reading_notes(results: Results, columns: list[_Column]) -> Iterator[str]:
@@ -173,6 +195,10 @@ def _model_notes(results: Results) -> Iterator[str]:
             features.append(_("{family} family", family=_(results.family_words(model).name)))
         if results.models_differ_in("link") or not results.ratio_name(model):
             features.append(_("{link} link", link=_(results.link_words(model).name)))
+        if outline["sets"]:
+            features.append(_("conditional on the matched sets"))
+        elif outline["groups"]:
+            features.append(_("a mixed model, whose coefficients hold within a group"))
         if outline["method"] == "firth":
             features.append(_("Firth's method"))
         if outline["overdispersed"]:

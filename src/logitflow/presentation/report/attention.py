@@ -4,7 +4,8 @@ from collections.abc import Callable
 from itertools import groupby
 from operator import itemgetter
 
-from logitflow.presentation import vocabulary
+from logitflow.catalogue import kinds
+from logitflow.presentation import groups, vocabulary
 from logitflow.presentation.results import Results
 from logitflow.results.tables import Row, Table, where
 
@@ -117,6 +118,14 @@ def _suspect_codes(results: Results, rows: Table) -> str:
 
 
 def _few_clusters(results: Results, rows: Table) -> str:
+    if results.mixed:
+        return results.language(
+            "There are only {count} groups of {group}, so the variance between them is imprecise, "
+            "and intervals are too narrow for what varies only between groups. Report their "
+            "number, or enter them as a factor.",
+            count=rows[0]["statistic"],
+            group=results.language.quote(groups.grouping(results, rows[0]["subject"])),
+        )
     return results.language(
         "There are only {count} clusters, so intervals are wide and tests approximate, above all "
         "for what varies only between clusters. Report their number, and do not take a large "
@@ -193,6 +202,13 @@ def _coefficients(results: Results, rows: Table) -> str:
 
 
 def _separation(results: Results, rows: Table) -> str:
+    outline = results.models[rows[0]["model"]]
+    if "firth" not in kinds(outline["structure"])[outline["family"]].methods:
+        return results.language(
+            "there is no finite estimate for {terms}, because some rows are predicted perfectly "
+            "(separation). Merge rare levels, or drop the term.",
+            terms=_coefficients(results, rows),
+        )
     return results.language(
         "there is no finite estimate for {terms}, because some rows are predicted perfectly "
         "(separation). For finite estimates, use method: firth.",
@@ -200,7 +216,29 @@ def _separation(results: Results, rows: Table) -> str:
     )
 
 
+def _singular_fit(results: Results, rows: Table) -> str:
+    _ = results.language
+    found = (
+        _.quote(groups.effect(results, row["model"], row["evidence"]["term"]))
+        + f" ({groups.grouping(results, row['evidence']['group'])})"
+        for row in rows
+    )
+    return _(
+        "the groups show no variation of their own in {terms}: a variance is 0, or a correlation "
+        "±1. That is the estimate, and the coefficients stand. Report it with its interval; a "
+        "simpler random term would fit as well.",
+        terms=_.join(found),
+    )
+
+
 def _aliasing(results: Results, rows: Table) -> str:
+    if results.models[rows[0]["model"]]["sets"]:
+        return results.language(
+            "there is no estimate for {terms}, which is the same for all members of a set, as what "
+            "was matched on is, or repeats earlier terms. The matching already allows for it, so "
+            "drop the term; its interactions can stay.",
+            terms=_coefficients(results, rows),
+        )
     return results.language(
         "there is no estimate for {terms}, because earlier terms carry the same "
         "information, or no row has that combination. Drop the term, or merge levels.",
@@ -355,6 +393,7 @@ SENTENCES: dict[str, Callable[[Results, Table], str]] = {
     "fewer_folds": _fewer_folds,
     "separation": _separation,
     "aliasing": _aliasing,
+    "singular_fit": _singular_fit,
     "single_cluster": _single_cluster,
     "missing_limits": _missing_limits,
     "overdispersion": _overdispersion,

@@ -36,6 +36,7 @@ CHECKS = {
     "fewer_folds": (N_("Number of folds"), N_("the data allows fewer than were asked for.")),
     "separation": (N_("Separation"), N_("some rows are predicted perfectly.")),
     "aliasing": (N_("Redundant terms"), N_("a term only repeats what others say.")),
+    "singular_fit": (N_("Variances between groups"), N_("a variance is 0, or a correlation ±1.")),
     "single_cluster": (N_("Terms of one cluster"), N_("one cluster alone identifies a term.")),
     "missing_limits": (N_("Intervals"), N_("a limit of an interval could not be found.")),
     "overdispersion": (N_("Overdispersion"), N_("the counts vary more than the model allows.")),

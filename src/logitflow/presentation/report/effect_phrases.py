@@ -120,6 +120,11 @@ class Phrases:
         test = f"; {self.language.p_phrase(row['p_value'])}" if with_test else ""
         return f"{size} ({interval}{test})"
 
+    def between_groups(self, row: Row) -> str:
+        return self.language(
+            "The second difference less the first is {amount}.", amount=self.amount(row, True)
+        )
+
     def change_between_models(self, row: Row, label: str | None = None) -> str:
         """With a `label`, the smaller model's own difference has not been told yet."""
         _, smaller = self.language, self.language.quote(row["smaller"])
@@ -290,3 +295,44 @@ class Phrases:
     def _value(self, label: str, kind: str) -> str:
         text = effect_words.value(self.results, label)
         return text if kind == "values" and label[-1].isdigit() else self.language.quote(text)
+
+
+class OddsPhrases(Phrases):
+    """For a conditional model, whose every contrast is an odds ratio."""
+
+    def headlines(self) -> Table:
+        return answers.contrasts(self.results, self.question)
+
+    def in_full(self, lead: str, label: str, group: str = "all") -> str:
+        return f"{lead}, {self.in_brief(label, group)}."
+
+    def coefficient_ratio(self, label: str) -> Iterator[str]:
+        return iter(())
+
+    def between_groups(self, row: Row) -> str:
+        return self.language(
+            "The second odds ratio over the first is {amount}.", amount=self.amount(row, True)
+        )
+
+    def _goes_with(self, label: str, group: str) -> str:
+        _, row = self.language, self.difference(label, group)
+        if isnan(row["p_value"]):
+            return _("a difference that cannot be estimated")
+        size, interval = self._signed(row)
+        values = {"size": _("odds ratio {ratio}", ratio=size), "interval": interval}
+        if not is_clear(row):
+            return _("no clear difference ({size}; {interval})", **values)
+        if row["estimate"] > 1:
+            return _("higher odds ({size}; {interval})", **values)
+        return _("lower odds ({size}; {interval})", **values)
+
+    def _contrast(self, label: str, group: str, measure: str) -> Row:
+        return super()._contrast(label, group, "odds_ratio")
+
+    def _signed(self, row: Row) -> tuple[str, str]:
+        size, *ends = self.language.ratios(*(row[key] for key in ("estimate", *_LIMITS)))
+        return size, self._interval(*ends)
+
+
+def phrases_for(results: Results, question: Row) -> Phrases:
+    return (OddsPhrases if results.is_matched else Phrases)(results, question)

@@ -63,6 +63,29 @@ def contrasts(results: Results, questions: Table) -> Grid:
     return Grid(_("Contrasts"), header, rows[:_MOST_ROWS], notes, len(words)).grouped()
 
 
+def odds_ratios(results: Results, questions: Table) -> Grid:
+    """The contrasts of a matched study."""
+    _, rows = results.language, []
+    for question in questions:
+        groups = {each["name"]: each["parts"] for each in question["groups"]}
+        rows += [
+            [
+                results.label(row["variable"]),
+                effect_words.contrast(results, question, row["contrast"]),
+                effect_words.group(results, groups[row["group"]]),
+                row["model"],
+                _cell(results, _.ratios(*(row[key] for key in _KEYS))),
+                _.p(row["p_value"]),
+            ]
+            for row in answers.contrasts(results, question)
+            if row["group"] in groups
+        ]
+    header = [_("Variable"), _("Change"), _("Group"), _("Model")]
+    header += [f"{_('Odds ratio')} ({results.interval})", "p"]
+    notes = _cut_short(results, rows, "contrasts")
+    return Grid(_("Contrasts"), header, rows[:_MOST_ROWS], notes, 4).grouped()
+
+
 def changes(results: Results, questions: Table) -> Grid:
     """Into the models of these questions, from those nested in them."""
     _, rows = results.language, []

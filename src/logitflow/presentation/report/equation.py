@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import isnan
 
+from logitflow.presentation.report import grouped
 from logitflow.presentation.results import Results
 from logitflow.presentation.terms import MOST_COEFFICIENTS, Terms
 from logitflow.results.tables import Row
@@ -34,6 +35,7 @@ def equation(results: Results, model: str) -> str:
         size = "?" if isnan(row["estimate"]) else _.number(abs(row["estimate"]), digits)
         pieces.append(("− " if row["estimate"] < 0 else "+ ") + " × ".join([size, *names]))
     pieces += [f"+ {results.expression(offset)}" for offset in outline["offsets"]]
+    pieces += grouped.equation_terms(results, model)
     right = " ".join(pieces).removeprefix("+ ") or "0"
     return f"{left} = {'−' + right[2:] if right.startswith('− ') else right}"
 
@@ -46,6 +48,7 @@ def _factor(results: Results, part: Row) -> str:
 def definitions(results: Results, model: str) -> Iterator[str]:
     """What the equation's brackets, splines and summaries stand for."""
     _, outline = results.language, results.models[model]
+    yield from grouped.definitions(results, model)
     if any(outline["levels"].values()):
         yield _("A level in square brackets is 1 for those who have it, and otherwise 0.")
     found = (

@@ -97,7 +97,7 @@ def _intervals(results: Results, row: Row, kinds: list[str], as_ratio: bool) -> 
 
 def _family_notes(results: Results, model: str) -> list[str]:
     _, notes = results.language, []
-    for row in results.rows("variance_parameters", model=model):
+    for row in results.rows("variance_parameters", model=model, group=""):
         text = f"{vocabulary.VARIANCE_PARAMETERS[row['parameter']]} = {_.number(row['estimate'])}"
         if not isnan(row["conf_low"]):
             limits = results.limits(_.number(row["conf_low"]), _.number(row["conf_high"]))
@@ -156,7 +156,7 @@ def comparison(results: Results) -> Grid:
             ("BIC", "bic", 2),
             (_("Akaike weight"), "akaike_weight", 2),
         ]
-    if results.two_classes:
+    if results.has_risks:
         columns.append((_("Log-loss"), "log_loss", 3))
     columns.append((results.explained, "r2_mcfadden", 3))
     rows = [
@@ -166,7 +166,9 @@ def comparison(results: Results) -> Grid:
     notes = [] if aic_applies(results) else [_("AIC and BIC do not apply to these data.")]
     if results.sampled:
         notes.append(_("The figures are weighted."))
-    if not choices.deviances_compare(results):
+    if len({tuple(model["sets"]) for model in results.models.values()}) > 1:
+        notes.append(_("Compare a conditional model only with others on the same matched sets."))
+    elif not choices.deviances_compare(results):
         notes.append(_("A negative binomial's deviance depends on its own θ, so it is left out."))
     elif results.models_differ_in("family"):
         notes.append(_("Each family has its own deviance, so compare deviances only within one."))

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from logitflow.checks import answers
 from logitflow.checks.answers import is_clear
-from logitflow.presentation.report.effect_phrases import Phrases, capitalised
+from logitflow.presentation.report.effect_phrases import Phrases, capitalised, phrases_for
 from logitflow.presentation.results import Results
 from logitflow.results.tables import Row, Table, where
 
@@ -29,6 +29,11 @@ def meaning(results: Results, model: str) -> list[str]:
 
 def _basis(results: Results) -> str:
     _, rows = results.language, results.language.count(results.account["steps"][-1]["rows"])
+    if results.is_matched:
+        return _(
+            "These odds ratios compare members of one matched set, so they allow for all that the "
+            "sets were matched on. They are associations, not proof of cause."
+        )
     is_weighted = results.study["design"]["weights"] or results.outcome["trials"]
     return _(
         "These figures are predictions averaged over {rows}, with any other variable as observed. "
@@ -41,7 +46,7 @@ def _basis(results: Results) -> str:
 
 def _answers(results: Results, questions: Table, described: set[tuple[str, str]]) -> Iterator[str]:
     """To one of the config's questions. What a model adjusts a variable for is said once."""
-    _, each = results.language, [Phrases(results, question) for question in questions]
+    _, each = results.language, [phrases_for(results, question) for question in questions]
     main, labels = each[-1], questions[-1]["settings"][1:]
 
     def lead(phrases: Phrases) -> str:
@@ -77,17 +82,13 @@ def _between_models(each: list[Phrases], label: str) -> Iterator[str]:
 
 
 def _by_group(phrases: Phrases, label: str) -> Iterator[str]:
-    _ = phrases.language
     for at, group in enumerate(phrases.groups[:_MOST_GROUPS]):
         lead = phrases.where(group, with_size=True)
         yield phrases.in_full(capitalised(lead) if at else lead, label, group["name"])
     if len(phrases.groups) == 2 and phrases.interacts:
         first, second = (group["name"] for group in phrases.groups)
         if (row := phrases.difference(label, f"{second} vs {first}")).get("std_error", 0) > 0:
-            yield _(
-                "The second difference less the first is {amount}.",
-                amount=phrases.amount(row, True),
-            )
+            yield phrases.between_groups(row)
 
 
 def _between_groups(phrases: Phrases) -> Iterator[str]:
@@ -120,7 +121,7 @@ def _associations(results: Results, model: str) -> Iterator[str]:
     clear = {row["variable"] for row in passing}
     for test in overall:
         questions = results.rows("questions", model=model, variable=test["variable"])
-        each = [Phrases(results, question) for question in questions]
+        each = [phrases_for(results, question) for question in questions]
         if each and (test["variable"] in clear or _has_clear_part(each[0], test)):
             quoted.append(test["variable"])
             yield " ".join(_association(each))

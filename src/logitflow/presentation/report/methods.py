@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from logitflow.checks import choices
 from logitflow.presentation import vocabulary
+from logitflow.presentation.report import grouped
 from logitflow.presentation.results import Results
 
 
@@ -13,7 +14,7 @@ def methods(results: Results, version: str) -> str:
         version=version,
         seed=results.study["seed"],
     )
-    parts = (_estimation, _errors, _effects, _validation, _bootstrap, _checks)
+    parts = (_estimation, grouped.methods, _errors, _effects, _validation, _bootstrap, _checks)
     return " ".join([*(sentence for part in parts for sentence in part(results)), closing])
 
 
@@ -136,7 +137,7 @@ def _effects(results: Results) -> Iterator[str]:
     _ = results.language
     if any(row["df"] > 1 for row in results.rows("variable_tests")):
         yield _("All the terms of a variable were tested together, by a Wald test.")
-    if results.rows("contrasts"):
+    if results.rows("contrasts") and not results.is_matched:
         yield _(
             "Effects compare predictions averaged over the rows, or over a group's own rows, with "
             "the other variables as observed (standardisation). Their errors are by the delta "
@@ -154,7 +155,16 @@ def _validation(results: Results) -> Iterator[str]:
     validation = study["validation"]
     if not results.predicts:
         return
-    if results.two_classes:
+    if results.is_matched:
+        yield _(
+            "Models were judged within the matched sets, by their concordance and their "
+            "conditional log-loss, with each set as one unit."
+        )
+    elif results.mixed:
+        yield _(
+            "Performance is that for new groups, and its intervals take each group as one unit."
+        )
+    elif results.two_classes:
         yield (
             _("Discrimination is the area under the ROC curve (AUC), with a design-based interval.")
             if results.is_survey
@@ -167,7 +177,7 @@ def _validation(results: Results) -> Iterator[str]:
             "For {models}, that interval is robust instead, with each row as a cluster.",
             models=_.join(clumped, len(clumped)),
         )
-    if results.two_classes:
+    if results.has_risks:
         yield _(
             "Calibration is the ratio of observed to expected events, and the intercept and slope "
             "of a logistic recalibration. Classification rates have Wilson's intervals."
@@ -188,6 +198,12 @@ def _validation(results: Results) -> Iterator[str]:
         )
         if study["design"]["cluster"]:
             yield _("Clusters were kept whole.")
+        elif results.is_matched or results.mixed:
+            yield (
+                _("Matched sets were kept whole.")
+                if results.is_matched
+                else _("Groups were kept whole.")
+            )
         repeats = {row["model"]: row["count"] for row in results.rows("repeats")}
         if (most := max(repeats.values())) > 1:
             yield _("It was repeated {count} times.", count=most)
@@ -201,7 +217,7 @@ def _validation(results: Results) -> Iterator[str]:
     if folds:
         yield _("Losses pool the held-out rows.")
         yield _("Intervals take the held-out predictions as test data.")
-        if results.two_classes:
+        if results.has_risks:
             yield _("The AUC compares events with other cases of the same fold.")
     if test := results.row("test"):
         yield _(

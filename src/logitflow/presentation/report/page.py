@@ -23,6 +23,7 @@ from logitflow.presentation.report import (
     effect_tables,
     findings,
     fit_tables,
+    grouped,
     prediction,
     prediction_tables,
     sample_tables,
@@ -63,6 +64,7 @@ def write_page(
         checklist=checklist,
         effect_tables=effect_tables,
         fit_tables=fit_tables,
+        grouped=grouped,
         prediction_tables=prediction_tables,
         sample_tables=sample_tables,
         table_one=table_one,
@@ -104,7 +106,7 @@ def _sections(results: Results) -> dict[str, str]:
         "comparison": _("Comparison") if results.predicts else _("Tests"),
     }
     effects = {"effects": _("Effects")} if results.with_terms and (results.explains or asks) else {}
-    classifier = {"classification": _("Classification")} if results.two_classes else {}
+    classifier = {"classification": _("Classification")} if results.has_risks else {}
     validation = {"validation": _("Validation")}
     if not results.predicts:
         body = effects | models
@@ -128,7 +130,10 @@ def _sections(results: Results) -> dict[str, str]:
 def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]:
     """Paragraphs under their headings. What the study set out to learn comes first."""
     _, model, asks = results.language, verdict.model, bool(results.study["effects"])
-    who = _("Who was analysed"), [findings.who(results), prediction.who_was_tested(results)]
+    who = (
+        _("Who was analysed"),
+        [findings.who(results), grouped.sets(results, model), prediction.who_was_tested(results)],
+    )
     which = _("Which model"), [which_model(results, verdict), findings.fit(results, model)]
     says = _("What it says"), meaning(results, model) if results.explains or asks else []
     predicts = (
@@ -137,9 +142,10 @@ def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]
         if results.predicts
         else [],
     )
+    groups = _("How the groups differ"), grouped.differences(results, model)
     if not results.explains:
-        return [who, predicts, which, says]
-    return [who, says, which, predicts] if asks else [who, which, says, predicts]
+        return [who, predicts, which, says, groups]
+    return [who, says, groups, which, predicts] if asks else [who, which, says, groups, predicts]
 
 
 def _discreet(path: str) -> str:

@@ -4,6 +4,7 @@ from math import isfinite, isnan, nan
 
 from logitflow.checks import choices
 from logitflow.presentation.language import N_
+from logitflow.presentation.report import grouped
 from logitflow.presentation.results import Results
 from logitflow.presentation.subgroups import Subgroup, subgroups
 from logitflow.presentation.vocabulary import auc_band
@@ -77,6 +78,8 @@ def prediction(results: Results, model: str) -> list[str]:
         sample = "apparent"
     found = {row["metric"]: row for row in results.rows("performance", model=model, sample=sample)}
     values = {"where": _place(results, sample, fixed), "model": _.quote(model)}
+    if results.is_matched:
+        return [grouped.prediction(results, model, values["where"])]
     if metric == "auc":
         sentences = [_discrimination(results, found["auc"], values)]
     else:

@@ -85,6 +85,14 @@ def _metric(results: Results, row: Row, decimals: int = 3) -> str:
 
 def _reading_metrics(results: Results, metrics: list[str]) -> list[str]:
     _ = results.language
+    if results.is_matched:
+        return [
+            _(
+                "In brackets, the {interval}. A higher concordance and a lower loss are better. "
+                "The loss is per set that has both a case and a control.",
+                interval=results.interval,
+            )
+        ]
     notes = [
         _(
             "In brackets, the {interval}. A higher AUC, and a lower Brier score and "

@@ -22,7 +22,16 @@ def which_model(results: Results, verdict: Verdict) -> str:
         )
     if isinstance(verdict, Last):
         return " ".join(sentences or _last(results, verdict))
-    if others := [_.quote(model) for model in results.models if model not in compared]:
+    others = [_.quote(model) for model in results.models if model not in compared]
+    if others and results.is_matched:
+        sentences.append(
+            _(
+                "The choice of model leaves out {models}: a conditional likelihood compares only "
+                "with others on the same matched sets.",
+                models=_.join(others),
+            )
+        )
+    elif others:
         sentences.append(
             _(
                 "The choice of model leaves out {models}, whose family is for another kind of "
