@@ -15,6 +15,7 @@ from logitflow.models.protocol import Spec
 from logitflow.pipeline.stages import explain, infer
 from logitflow.presentation.results import Results
 from logitflow.syntax.terms import Usage
+from logitflow.validation.bootstrap import bootstrap
 from logitflow.validation.classification import Rules
 from logitflow.validation.crossvalidation import cross_validate
 from logitflow.validation.evaluation import Evaluation
@@ -23,9 +24,12 @@ from logitflow.validation.refitting import Shard
 
 
 def analyse(
-    config: dict[str, Any], data: pd.DataFrame, test: pd.DataFrame | None = None
+    config: dict[str, Any],
+    data: pd.DataFrame,
+    test: pd.DataFrame | None = None,
+    explains: bool = False,
 ) -> Results:
-    """What the checks read. There is no bootstrap, and no effect is estimated."""
+    """What the checks read. Only if it `explains` are effects estimated unasked."""
     study = load_study([], config | {"data": {"path": "data.csv", **config.get("data", {})}})
     outcome, validation, level = study.outcome, study.validation, study.inference.level
     roles = Roles(
@@ -35,12 +39,20 @@ def analyse(
         fold=validation.fold_column,
     )
     recipe = Recipe(**study.data.model_dump(exclude={"path", "labels"}), test=validation.test)
-    usage = Usage.of(study.formulas.values())
+    usage, inference = Usage.of(study.formulas.values()), study.inference
     sample, tested = clean(open_frame(data), recipe, roles, usage, carried=study.carried), None
     if (test := data if validation.test else test) is not None:
         tested = clean(open_frame(test), sample.recipe, roles, usage, sample.frame[roles.outcome])
     models = {
-        name: fit_model(sample, Spec(**model.model_dump() | {"family": study.families[name]}))
+        name: fit_model(
+            sample,
+            Spec(
+                **model.model_dump() | {"family": study.families[name]},
+                robust=inference.covariance == "robust",
+            ),
+            level,
+            inference.intervals,
+        )
         for name, model in study.models.items()
     }
     predicts, rules = study.report.aim != "explain", Rules(**study.classification.model_dump())
@@ -49,11 +61,16 @@ def analyse(
         name: cross_validate(fitted, folds, rules, Shard(0, 1)) if folds.count else {}
         for name, fitted in models.items()
     }
+    replicates = {
+        name: bootstrap(fitted, inference.bootstrap, study.seed, Shard(), optimism=predicts)
+        for name, fitted in models.items()
+    }
+    asked = [each.model_dump() for each in study.effects]
     bundle = describe(sample, list(study.formulas.values()), study.publication.model_dump(), tested)
-    bundle |= infer(models, list(models), lambda _: {}, None)
-    bundle |= explain(models, level, folds, held_out.__getitem__, explains=False)[0]
+    bundle |= infer(models, list(models), replicates.__getitem__, None)
+    bundle |= explain(models, level, folds, held_out.__getitem__, explains, asked=asked)[0]
     if predicts:
         bundle |= Evaluation(rules, level, folds, validation.by).run(
-            models, held_out.__getitem__, lambda _: {}, tested
+            models, held_out.__getitem__, replicates.__getitem__, tested
         )
     return Results(bundle, study.model_dump())

@@ -7,6 +7,7 @@ FINDINGS = {
     "exposure": ["23.8% against 18.0%", "there is no clear difference: 19.1% against 19.7%"],
     "clinical": ["On the 332 test rows, “full” has an AUC of 0.858", "profile likelihood"],
     "survey": ["5,696 of the 8,591 rows", "31 clusters and 15 strata", "AIC does not apply"],
+    "multilevel": ["60 groups of “District”", "the median odds ratio", "Gauss–Hermite"],
     "poisson": ["34 of the 40 rows", "rate ratio 1.47", "overdispersion"],
 }
 

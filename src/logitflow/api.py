@@ -78,7 +78,7 @@ class Regression:
 
     @cached_property
     def variance_parameters(self) -> pd.DataFrame:
-        """The negative binomial's θ, or a mixed model's variation between groups, with their intervals."""
+        """The negative binomial's θ, or the variation between groups, with intervals."""
         return _frame("variance_parameters", self._model.variances)
 
     def predict(self, data: pd.DataFrame) -> pd.Series:

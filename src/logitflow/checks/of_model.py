@@ -67,6 +67,8 @@ def _each_coefficient(analysis: Analysis, model: str, fails: Callable[[Row], boo
 def overdispersion(analysis: Analysis, model: str) -> Table:
     found = analysis.models[model]["overdispersed"]
     test = analysis.row("goodness_of_fit", model=model, test="overdispersion")
+    if model in analysis.mixed and analysis.outcome_kind != "binary":  # it has no residuals
+        return [check_row("not_run")]
     if not found and (analysis.is_robust or not test):  # robust errors already allow for it
         return []
     return concern_if(found, **{key: test[key] for key in ("statistic", "p_value") if test})

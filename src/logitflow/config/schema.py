@@ -522,7 +522,8 @@ class Study(Section):
         if not self.kinds[model].has_grid:
             others = [name for name, kind in FAMILIES.items() if kind.has_grid]
             raise Refusal(
-                f"likelihood_grid is for the families {quoted(others)}, without strata() or random terms."
+                f"likelihood_grid is for the families {quoted(others)}, without strata() or "
+                "random terms."
             )
 
 

@@ -8,8 +8,8 @@ from logitflow.results.tables import Row, Table
 
 INTERCEPT = "(Intercept)"
 _PARAMETERS = {
-    "sd": N_("SD of {term}, by {group}"),
-    "correlation": N_("Correlation of {term}, by {group}"),
+    "sd": N_("SD by {group}: {term}"),
+    "correlation": N_("Correlation by {group}: {term}"),
     "icc": N_("Intraclass correlation, by {group}"),
     "median_odds_ratio": N_("Median odds ratio, by {group}"),
 }

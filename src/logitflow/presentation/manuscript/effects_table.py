@@ -29,14 +29,20 @@ def effects_table(results: Results) -> Grid:
         for model, found in by_model.items():
             indented.add(len(rows))
             figures = (_contrast(results, found[each]) for each in measures)
-            rows.append([model, *figures, _.p(found["difference"]["p_value"])])
+            rows.append([model, *figures, _.p(found[measures[0]]["p_value"])])
     notes = cells.notes(has_ratios=True)
     notes.append(
-        _("Each figure compares predictions averaged over the rows, and p tests their difference.")
+        _("Each odds ratio compares members of one matched set.")
+        if results.is_matched
+        else _(
+            "Each figure compares predictions averaged over the rows, and p tests their difference."
+        )
     )
     if any(len(question["groups"]) > 1 for question in results.rows("questions")):
         notes.append(
-            _("Between groups, they are a difference of differences and ratios of ratios.")
+            _("Between groups, it is a ratio of odds ratios.")
+            if results.is_matched
+            else _("Between groups, they are a difference of differences and ratios of ratios.")
         )
         notes.append(_("Only a model that has the interaction can compare the groups."))
     notes += results.small_groups_note

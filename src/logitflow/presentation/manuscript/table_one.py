@@ -54,8 +54,10 @@ class _TableOne:
         header = ["", _("All"), *self.groups.values()]
         measures = ["", *(f"n = {_.count(size)}" for size in self.sizes.values())]
         lines = {name: list(self._variable(name)) for name in variables}
-        has_rates = self.by_outcome and any(
-            line.cells[-1] for each in lines.values() for line in each
+        has_rates = (
+            self.by_outcome
+            and self.results.has_risks
+            and any(line.cells[-1] for each in lines.values() for line in each)
         )
         if has_rates:
             header.append(_("Outcome rate"))

@@ -82,7 +82,7 @@ def odds_ratios(results: Results, questions: Table) -> Grid:
         ]
     header = [_("Variable"), _("Change"), _("Group"), _("Model")]
     header += [f"{_('Odds ratio')} ({results.interval})", "p"]
-    notes = _cut_short(results, rows, "contrasts")
+    notes = [*results.small_groups_note, *_cut_short(results, rows, "contrasts")]
     return Grid(_("Contrasts"), header, rows[:_MOST_ROWS], notes, 4).grouped()
 
 

@@ -220,7 +220,7 @@ def diagnostics(results: Results) -> Grid:
             (row["adjusted"] for row in results.rows("variance_inflation", model=model)),
             default=None,
         )
-        cook = results.row("pictures", model=model)["influence"]["largest_cook"]
+        cook = (results.row("pictures", model=model)["influence"] or {}).get("largest_cook")
         row = [model, _.number(cook), _.number(inflation)]
         if results.two_classes:
             row.insert(1, _.fixed(results.models[model]["events_per_parameter"], 1))
