@@ -3,10 +3,11 @@
 import sys
 import warnings
 
-from benchmarks import coverage, library, reviewer, separation, studies, width
+from benchmarks import coverage, library, models, reviewer, separation, studies, width
 
 PARTS = {
     "library": library.main,
+    "models": models.main,
     "studies": studies.main,
     "scale": studies.scale,
     "width": width.main,

@@ -77,7 +77,7 @@ def heading(*cells: str) -> None:
     line(*["---"] * len(cells))
 
 
-def versus(work: str, ours: float, peers: dict[str, float], target: float) -> None:
+def versus(work: str, ours: float, peers: dict[str, float], target: float | None) -> None:
     (name, fastest), *others = sorted(peers.items(), key=lambda peer: peer[1])
     rest = ", ".join(f"{other} {seconds(time)}" for other, time in others)
     line(
@@ -85,6 +85,6 @@ def versus(work: str, ours: float, peers: dict[str, float], target: float) -> No
         seconds(ours),
         f"{name} {seconds(fastest)}",
         f"{fastest / ours:.1f}×",
-        f"{target:g}×",
+        f"{target:g}×" if target else "",
         rest,
     )

@@ -331,7 +331,7 @@ class OddsPhrases(Phrases):
 
     def _signed(self, row: Row) -> tuple[str, str]:
         size, *ends = self.language.ratios(*(row[key] for key in ("estimate", *_LIMITS)))
-        return size, self._interval(*ends)
+        return size, self.results.limits(*ends)
 
 
 def phrases_for(results: Results, question: Row) -> Phrases:

@@ -1,0 +1,187 @@
+"""Matched sets and a mixed model's groups, through a whole study and the notebook's interface."""
+
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import close
+
+import logitflow as lf
+from benchmarks.in_process import analyse
+from logitflow.checks.favoured import favoured
+from logitflow.checks.review import review
+from logitflow.errors import Refusal
+from logitflow.presentation.report.attention import attention
+from logitflow.results.tables import where
+
+
+def matched(seed=0, sets=40, size=4, cases=1):
+    random, count = np.random.default_rng(seed), sets * size
+    rows = pd.DataFrame({"set": np.arange(count) // size, "x": random.normal(size=count).round(1)})
+    rows["e"], rows["age"] = random.integers(2, size=count), 30 + rows["set"] % 17
+    score = rows["x"] + rows["e"] + random.gumbel(size=count)
+    rows["y"] = (score.groupby(rows["set"]).rank(ascending=False) <= cases) * 1
+    return rows
+
+
+def grouped(seed=0, groups=20, size=20, sd=1.0):
+    random, g = np.random.default_rng(seed), np.arange(groups * size) // size
+    x = random.normal(size=len(g))
+    eta = x + random.normal(0, sd, groups)[g]
+    return pd.DataFrame({"g": g, "x": x, "y": (eta + random.logistic(size=len(g)) > 0) * 1})
+
+
+def study_of(rows, test=None, **config):
+    defaults = {"outcome": {"column": "y"}, "validation": {"folds": 3, "repeats": 1}}
+    return analyse(defaults | config, rows, test, explains=True)
+
+
+def concerns(results):
+    return " ".join(attention(results, review(results)))
+
+
+@pytest.mark.parametrize("cases", [1, 2, 3])
+def test_metrics_within_sets_are_those_of_counting(cases):
+    rows, test = matched(cases=cases), matched(1, cases=cases)
+    results = study_of(rows, test, models={"m": "y ~ x + e + strata(set)"})
+    beta = [row["estimate"] for row in results.rows("coefficients")]
+    for sample, data in (("apparent", rows), ("test", test)):
+        pairs, losses = [], []
+        for _, own in data.groupby("set"):
+            eta, is_case = own[["x", "e"]].to_numpy() @ beta, own["y"].to_numpy() == 1
+            pairs += [np.sign(a - b) / 2 + 0.5 for a, b in product(eta[is_case], eta[~is_case])]
+            total = sum(np.exp(sum(each)) for each in combinations(eta, cases))
+            losses.append(np.log(total) - eta[is_case].sum())
+        close(results.metric("m", sample, "concordance"), np.mean(pairs))
+        close(results.metric("m", sample, "conditional_log_loss"), np.mean(losses))
+    held = results.row("performance", sample="cv", metric="concordance")
+    assert 0.5 < held["conf_low"] < held["estimate"] < held["conf_high"]
+
+
+def test_a_conditional_likelihood_compares_only_on_its_own_sets():
+    rows = matched().assign(pair=lambda rows: rows["set"] // 2)
+    models = {
+        "plain": "y ~ x + e",
+        "small": "y ~ x + strata(set)",
+        "large": "y ~ x + e + strata(set)",
+        "other": "y ~ x + e + I(x^2) + strata(pair)",
+    }
+    results = study_of(rows, models=models)
+    assert [(row["smaller"], row["larger"]) for row in results.rows("nested_tests")] == [
+        ("small", "large")
+    ]
+    ranked = [row["model"] for row in results.rows("comparison") if row["delta_aic"] >= 0]
+    assert ranked == ["small", "large"]
+    assert favoured(results).model in ranked
+    assert not any(map(results.rows, ["calibration", "classification", "adjusted_predictions"]))
+    with pytest.raises(Refusal, match="same matched sets"):
+        lf.compare({name: lf.fit(models[name], rows) for name in ("plain", "large")})
+
+
+def test_a_conditional_model_gives_odds_ratios_and_no_risks():
+    model = lf.fit("y ~ e + strata(set)", rows := matched())
+    (effect,), (slope,) = (
+        each.to_dict("records") for each in (model.effects("e"), model.coefficients)
+    )
+    assert effect["measure"] == "odds_ratio"
+    for key in ("estimate", "conf_low", "conf_high"):
+        close(effect[key], slope[f"exp_{key}"])
+    with pytest.warns(UserWarning, match="relative log-odds"):
+        close(model.predict(rows), rows["e"] * slope["estimate"])
+    for ask in (model.marginal_effects, lambda: model.adjusted_predictions("e")):
+        with pytest.raises(Refusal, match="no absolute risks"):
+            ask()
+
+
+def test_folds_may_not_split_sets():
+    rows = matched().assign(fold=np.arange(160) % 3)
+    with pytest.raises(Refusal, match="split the matched sets"):
+        study_of(rows, models={"m": "y ~ x + strata(set)"}, validation={"fold_column": "fold"})
+
+
+@pytest.mark.parametrize(
+    ("terms", "design"),
+    [("", {"cluster": "set"}), ("", {"strata": "set"}), ("+ factor(set)", {}), ("+ (1 | set)", {})],
+)
+def test_matched_data_given_another_way_is_refused(terms, design):
+    rows = matched()
+    rows.loc[rows["y"].idxmax(), "x"] = np.nan  # a set loses its case
+    with pytest.raises(Refusal, match=r"matched.*strata\(set\)"):
+        lf.fit(f"y ~ x {terms}", rows, **design)
+
+
+def test_unmatched_clusters_are_not_refused():
+    rare = matched(sets=100)
+    rare.loc[rare["set"] % 10 == 0, "y"] = 0  # as when each person is followed until an event
+    for rows in (rare, matched(cases=2), matched(sets=19)):
+        assert lf.fit("y ~ x", rows, cluster="set").n == len(rows)
+
+
+def test_variances_stay_out_of_the_coefficients():
+    model = lf.fit("y ~ . + (1 + x | g)", grouped())
+    assert list(model.covariance) == list(model.bootstrap(2)) == ["(Intercept)", "x"]
+    assert list(model.variance_parameters["parameter"]) == ["sd", "sd", "correlation"]
+
+
+def test_groups_widen_the_intervals_of_performance():
+    rows = grouped(sd=2)
+
+    def width(models):
+        row = study_of(rows, models=models).row(
+            "performance", model="plain", sample="cv", metric="calibration_intercept"
+        )
+        return row["conf_high"] - row["conf_low"]
+
+    assert width({"plain": "y ~ x", "m": "y ~ x + (1 | g)"}) > 2 * width({"plain": "y ~ x"})
+
+
+def test_few_groups_and_a_variance_of_zero_are_reported():
+    rows = pd.concat([grouped(groups=1).assign(g=g) for g in range(5)])
+    results = study_of(rows, models={"m": "y ~ x + (1 | g)"})
+    assert where(review(results), check="singular_fit", status="concern")
+    assert "only 5 groups of “g”" in concerns(results)
+    assert "variance" not in concerns(study_of(grouped(), models={"m": "y ~ x + (1 | g)"}))
+
+
+def test_firth_is_not_advised_where_there_is_none():
+    rows = matched().assign(z=lambda rows: rows["y"] * (rows["set"] < 5))
+    said = concerns(study_of(rows, models={"m": "y ~ x + z + strata(set)"}))
+    assert "separation" in said
+    assert "firth" not in said
+
+
+def test_a_matched_study(study):
+    rows = matched()
+    rows.loc[rows["set"] == 0, "y"] = 0
+    config = """
+        models: {m: y ~ x + e + age + strata(set), plain: y ~ x}
+        effects: [{of: e}, {of: x, values: [0, 1]}]
+        validation: {test: set >= 30, repeats: 2}
+        inference: {bootstrap: 20}
+        predict: {path: data.csv}
+        publication: {univariable: true}
+        """
+    assert "no risks" in study.write(config, rows).run()
+    assert list(study.table("scored"))[5:7] == ["relative_log_odds_m", "predicted_plain"]
+    assert set(study.table("performance")["metric"]) == {"concordance", "conditional_log_loss"}
+    for words in ("30 matched sets, of which 29", "higher odds (odds ratio", "was matched on"):
+        assert words in study.report
+    assert "percentage points" not in study.report
+
+
+def test_a_mixed_study_with_new_groups(study):
+    rows = grouped()
+    rows.loc[:2, "g"] = 99
+    grouped(1).drop(columns="g").to_csv(study.folder / "new.csv", index=False)
+    config = """
+        language: es
+        models: {empty: y ~ (1 | g), slopes: y ~ x + (1 + x | g), m: y ~ x + (1 | g)}
+        validation: {test_data: new.csv, folds: 3, repeats: 1}
+        predict: {path: new.csv}
+        """
+    study.write(config, rows).run()
+    assert study.row("performance", model="m", sample="test", metric="auc")["conf_low"] > 0.6
+    (picture,) = study.presented().row("pictures", model="m")["groups"]
+    assert (len(picture["levels"]), picture["too_small"]) == (20, 1)
+    assert "Razón de odds mediana, por g" in study.report
