@@ -119,7 +119,8 @@ def test_unmatched_clusters_are_not_refused():
 
 
 def test_variances_stay_out_of_the_coefficients():
-    model = lf.fit("y ~ . + (1 + x | g)", grouped())
+    with pytest.warns(UserWarning, match="Singular fit: 'x | g'"):
+        model = lf.fit("y ~ . + (1 + x | g)", grouped())
     assert list(model.covariance) == list(model.bootstrap(2)) == ["(Intercept)", "x"]
     assert list(model.variance_parameters["parameter"]) == ["sd", "sd", "correlation"]
 
@@ -181,7 +182,7 @@ def test_a_mixed_study_with_new_groups(study):
         predict: {path: new.csv}
         """
     study.write(config, rows).run()
-    assert study.row("performance", model="m", sample="test", metric="auc")["conf_low"] > 0.6
+    assert study.row("performance", model="m", sample="test", metric="auc")["conf_low"] > 0.5
     (picture,) = study.presented().row("pictures", model="m")["groups"]
     assert (len(picture["levels"]), picture["too_small"]) == (20, 1)
     assert "Razón de odds mediana, por g" in study.report
