@@ -70,7 +70,9 @@ def _columns(results: Results, show: str) -> Iterator[_Column]:
     """The variables alone come before the first model that was fitted as they were."""
 
     def manner(outline: dict) -> tuple:
-        return outline["family"], outline["link"], outline["method"], *outline["offsets"]
+        groupings = (tuple(each["columns"]) for each in outline["groups"])
+        keys = ("family", "link", "method", "structure")
+        return *(outline[key] for key in keys), *outline["offsets"], *groupings
 
     alone: dict[tuple, list[Shown]] = {}
     for fit in results.rows("univariable_fits"):
