@@ -147,7 +147,8 @@ def test_few_groups_and_a_variance_of_zero_are_reported():
 
 def test_firth_is_not_advised_where_there_is_none():
     rows = matched().assign(z=lambda rows: rows["y"] * (rows["set"] < 5))
-    said = concerns(study_of(rows, models={"m": "y ~ x + z + strata(set)"}))
+    said = concerns(results := study_of(rows, models={"m": "y ~ x + z + strata(set)"}))
+    assert results.row("contrasts", variable="x")["conf_low"] > 1  # which z does not spoil
     assert "separation" in said
     assert "firth" not in said
 

@@ -45,6 +45,9 @@ class Answer:
             np.array(each).reshape(len(groups), len(settings), *each[0].shape)
             for each in zip(*map(found.get, sorted(found)), strict=True)
         )
+        if not self._has_risks and (fit := self.fitted.model.fit).direction.any():
+            # Another variable's infinite log-odds cancel in a contrast.
+            values = jacobian @ fit.beta * (np.nan if fit.separated[self._own].any() else 1)
         if (
             self.question.variable.values is None
             and self.fitted.model.fit.separated[self._own].any()

@@ -304,7 +304,10 @@ class OddsPhrases(Phrases):
         return answers.contrasts(self.results, self.question)
 
     def in_full(self, lead: str, label: str, group: str = "all") -> str:
-        return f"{lead}, {self.in_brief(label, group)}."
+        difference = self._goes_with(label, group)
+        return self.language(
+            "{lead}, that goes with {difference}.", lead=lead, difference=difference
+        )
 
     def coefficient_ratio(self, label: str) -> Iterator[str]:
         return iter(())

@@ -30,7 +30,10 @@ def differences(results: Results, model: str) -> list[str]:
     paragraphs = [
         " ".join(_spread(results, model, each)) for each in results.models[model]["groups"]
     ]
-    if results.models[model]["terms"] and results.models[model]["link"] != "log":
+    varies = any(
+        row["estimate"] > 0 for row in where(groups.variances(results, model), parameter="sd")
+    )
+    if varies and results.models[model]["terms"] and results.two_classes:
         paragraphs.append(
             _(
                 "The coefficients and ratios of {model} compare individuals within one group. Its "
@@ -93,9 +96,15 @@ def equation_terms(results: Results, model: str) -> Iterator[str]:
     if names := results.models[model]["sets"]:
         yield f"+ a[{':'.join(map(results.label, names))}]"
     for row in where(groups.variances(results, model), parameter="sd"):
-        term = f"+ u[{groups.grouping(results, row['group'])}]"
-        is_slope = row["term"] != groups.INTERCEPT
-        yield f"{term}′ × [{groups.effect(results, model, row['term'])}]" if is_slope else term
+        group, name = (
+            groups.grouping(results, row["group"]),
+            groups.effect(results, model, row["term"]),
+        )
+        yield (
+            f"+ u[{group}]"
+            if row["term"] == groups.INTERCEPT
+            else f"+ u[{group}; {name}] × [{name}]"
+        )
 
 
 def definitions(results: Results, model: str) -> Iterator[str]:

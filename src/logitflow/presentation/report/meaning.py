@@ -114,6 +114,8 @@ def _between_groups(phrases: Phrases) -> Iterator[str]:
 def _associations(results: Results, model: str) -> Iterator[str]:
     """In the formula's order, since a small p-value does not make a variable the subject."""
     _, tests = results.language, results.rows("variable_tests", model=model)
+    matched_on = _matched_on(results, model)
+    tests = [row for row in tests if row["variable"] not in matched_on]
     overall, quoted = where(tests, hypothesis="overall"), []
     is_wide = len(overall) > _FEW_VARIABLES
     candidates = [row for row in tests if row["hypothesis"] != "nonlinear"]
@@ -159,6 +161,17 @@ def _associations(results: Results, model: str) -> Iterator[str]:
         )
     if sentences:
         yield " ".join(sentences)
+
+
+def _matched_on(results: Results, model: str) -> set[str]:
+    """Such a variable has no association to tell of: its test is of its interactions alone."""
+    if not results.models[model]["sets"]:
+        return set()
+    columns: dict[bool, set[str]] = {True: set(), False: set()}
+    for row in (row for row in results.coefficients(model) if len(row["parts"]) == 1):
+        expression = results.expressions[row["parts"][0]["component"]]
+        columns[row["status"] == "aliased"].update(expression["columns"])
+    return columns[True] - columns[False]
 
 
 def _has_clear_part(phrases: Phrases, test: Row) -> bool:
