@@ -3,7 +3,7 @@
 import sys
 import warnings
 
-from benchmarks import coverage, library, models, reviewer, separation, studies, width
+from benchmarks import coverage, imputation, library, models, reviewer, separation, studies, width
 
 PARTS = {
     "library": library.main,
@@ -13,6 +13,7 @@ PARTS = {
     "width": width.main,
     "coverage": coverage.main,
     "reviewer": reviewer.main,
+    "imputation": imputation.main,
     "separation": separation.main,
 }
 

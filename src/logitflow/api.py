@@ -22,11 +22,13 @@ from logitflow.data.readers.frames import from_series, open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles, Sample
 from logitflow.errors import Refusal
+from logitflow.imputation.imputer import Imputer, one_row_each
 from logitflow.inference import comparison, effects, summary
 from logitflow.inference.coefficients import coefficients, parameter_estimates
 from logitflow.inference.contrasts import Answer
 from logitflow.inference.fitting import fit_model
 from logitflow.inference.hypotheses import term_tests
+from logitflow.inference.imputed import fit_imputed
 from logitflow.inference.questions import as_asked, check_names
 from logitflow.inference.shapes import shapes
 from logitflow.inference.variables import variables
@@ -150,6 +152,8 @@ class Regression:
             raise Refusal(
                 "log_lik_at is for binomial and Poisson models without groups or matched sets."
             )
+        if self._model.datasets:
+            raise Refusal("log_lik_at needs one likelihood, and imputation gives several.")
         if point.shape != self._model.fit.beta.shape:
             raise Refusal(f"give {len(self._model.fit.beta)} coefficients.")
         return float(log_lik_at(self._with_data, point[None])[0])
@@ -168,8 +172,7 @@ class Regression:
         entry = {"of": of, "by": by, "at": at, "values": _texts(values), "change": change}
         asked, fitted = validate(schema.Effect, entry).model_dump(), self._with_data
         if by and by not in fitted.sample.frame and self._column:
-            sample = replace(fitted.sample, frame=fitted.sample.frame | {by: self._column(by)})
-            fitted = replace(fitted, data=replace(fitted.data, sample=sample))
+            fitted = _carrying(fitted, {by: self._column(by)})
         found = variables(fitted.data)
         check_names(asked, [found])
         question = as_asked(fitted.data, found, asked)
@@ -226,9 +229,11 @@ def fit(
     level: float = 0.95,
     intervals: str = "wald",
     covariance: str = "model",
+    imputation: Mapping[str, Any] | None = None,
     seed: int = 1,
 ) -> Regression:
-    """Fit an R formula to the complete rows of `data`. The keywords are the config's."""
+    """Fit an R formula to the complete rows of `data`, or with `imputation` to all that have an
+    outcome. The keywords are the config's."""
     if method == "saturated":
         raise Refusal("the saturated model has no formula; a study's comparison table holds it.")
     column = parse_formula(formula).outcome
@@ -251,18 +256,39 @@ def fit(
         raise Refusal("seed must be a whole number, 0 or more.")
     section.check_errors(family, inference, design)
     schema.check_intervals(inference, design)
+    imputing = None if imputation is None else validate(schema.Imputation, imputation)
+    if imputing:
+        imputing.check(formula, inference)
 
     roles = Roles(column, family, event, trials, weights, weight_kind, cluster, strata)
     with quiet_blas(len(data)):
-        sample = clean(open_frame(data), Recipe(), roles, Usage.of([formula]))
+        sample = clean(
+            open_frame(data),
+            Recipe(),
+            roles,
+            Usage.of([formula]),
+            auxiliary=imputing.auxiliary if imputing else None,
+        )
+        sample = one_row_each(sample, sample.account.missing) if imputing else sample
         other_column = partial(_column, _as_it_is(data), sample.places - 1)
         sample = _known_by_label(sample, _index(data))
         spec = Spec(formula, family, link, method, robust=covariance == "robust")
         spec = replace(spec, penalty=section.penalty, mixture=section.mixture, seed=int(seed))
-        fitted = fit_model(sample, spec, inference.level, inference.intervals)
+        if imputing:
+            imputer = Imputer(sample, [formula], imputing.auxiliary, int(seed))
+            imputed = imputer.impute(range(imputing.datasets))
+            fitted = fit_imputed(imputer, imputed, spec, inference.level)
+        else:
+            fitted = fit_model(sample, spec, inference.level, inference.intervals)
     for message in summary.warnings(fitted.model):
         warnings.warn(message, stacklevel=2)
     return Regression(fitted.model, fitted, other_column)
+
+
+def _carrying(fitted: Fitted, columns: dict[str, Column]) -> Fitted:
+    sample = replace(fitted.sample, frame=fitted.sample.frame | columns)
+    datasets = tuple(_carrying(each, columns) for each in fitted.datasets)
+    return replace(fitted, data=replace(fitted.data, sample=sample), datasets=datasets)
 
 
 def _as_it_is(data: Any) -> Any:

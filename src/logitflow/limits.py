@@ -17,6 +17,7 @@ REPLICATES = 100_000
 FOLDS = 1_000
 SUBGROUPS = 200  # of one column
 REPEATS = 100
+DATASETS = 1_000  # imputed
 MODELS = 50
 DPI = 1_200
 FIGURE_PIXELS = 80_000_000  # a larger figure gets a lower resolution

@@ -5,6 +5,7 @@ rule infer:
     """Coefficients, the comparison of models, and tests."""
     input:
         sample=plan.sample,
+        imputed=plan.imputed,
         models=plan.models,
         replicates=plan.shards("replicates"),
     output:
@@ -51,6 +52,7 @@ rule explain:
     """Marginal effects, diagnostics and each row's prediction."""
     input:
         sample=plan.sample,
+        imputed=plan.imputed,
         models=plan.models,
         folds=plan.shards("folds"),
         test=plan.test_sample,

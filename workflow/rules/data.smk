@@ -19,10 +19,31 @@ rule clean:
         "../scripts/clean.py"
 
 
+if plan.facts.imputes:
+
+    rule impute:
+        """Fill in the predictors' gaps, once for each data set of a shard."""
+        input:
+            sample=plan.sample,
+        output:
+            imputed=plan.imputed_shard("{shard}"),
+        log:
+            plan.log("impute_{shard}"),
+        threads: plan.threads
+        resources:
+            mem_mb=memory,
+            runtime=minutes(plan.refits_per_shard("imputed")),
+        params:
+            settings=settings("impute"),
+        script:
+            "../scripts/impute.py"
+
+
 rule describe:
     """Account for the rows, and summarise each variable."""
     input:
         sample=plan.sample,
+        imputed=plan.imputed,
         test=plan.test_sample,
     output:
         **tables("describe"),

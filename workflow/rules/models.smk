@@ -5,6 +5,7 @@ rule fit:
     """Fit one model to the shared sample."""
     input:
         sample=plan.sample,
+        imputed=plan.imputed,
     output:
         model=plan.model("{model}"),
     log:

@@ -10,7 +10,8 @@ from logitflow.validation.folds import Folds
 snakemake: Any
 with Job(snakemake) as job:
     models = job.models()
-    folds = Folds(next(iter(models.values())).sample, **job["folds"])
+    sample = job.sample() if job.input.imputed else next(iter(models.values())).sample
+    folds = Folds(sample, **job["folds"])
     bundle, predictions = explain(
         models,
         job["level"],

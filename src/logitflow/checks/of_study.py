@@ -1,6 +1,6 @@
 """Checks of the study as a whole. One that does not apply returns no row."""
 
-from math import isnan, nan
+from math import ceil, isnan, nan, sqrt
 from operator import itemgetter
 
 from logitflow.checks import choices
@@ -13,6 +13,10 @@ _MOST_LOST = 0.1
 # how far that must move the mean of all.
 _DIFFERENCE, _BIAS = 0.2, 0.005
 _FEWEST_CLUSTERS = 10
+# Sound chains give R-hats of up to 1.25, and more by chance where they are few.
+_UNMIXED, _UNMIXED_IF_FEW, _FEW_CHAINS = 1.5, 2.0, 10
+# How far a standard error may vary between seeds, as a share of itself; and how far it should.
+_UNSTEADY, _STEADY = 0.1, 0.05
 
 
 def missing_rows(analysis: Analysis) -> Table:
@@ -46,6 +50,22 @@ def lost_rows(lost: Row, most: float) -> Table:
         outcome=outcome,
         differs=differs,
     )
+
+
+def imputation(analysis: Analysis) -> Table:
+    """A column whose chains have not mixed, with its R-hat; and, under the subject `datasets`, the
+    largest fraction of missing information, if it calls for more of them (von Hippel 2020)."""
+    if not (count := analysis.datasets):
+        return []
+    limit = _UNMIXED if count >= _FEW_CHAINS else _UNMIXED_IF_FEW
+    r_hats = {row["variable"]: row["r_hat"] for row in analysis.rows("imputation")}
+    concerns = [{"subject": name, "statistic": r} for name, r in r_hats.items() if r > limit]
+    fractions = (row.get("fraction_missing", nan) for row in analysis.rows("coefficients"))
+    fraction = max((each for each in fractions if each > 0), default=0)
+    if fraction / sqrt(2 * (count - 1)) > _UNSTEADY:
+        needed = 10 * ceil((1 + (fraction / _STEADY) ** 2 / 2) / 10)
+        concerns.append({"subject": "datasets", "statistic": fraction, "needed": needed})
+    return concerns_or_passed(concerns)
 
 
 def suspect_codes(analysis: Analysis) -> Table:

@@ -8,6 +8,7 @@ from logitflow.results.tables import Row, Table, labelled, where
 
 OF_STUDY = (
     of_study.missing_rows,
+    of_study.imputation,
     of_study.suspect_codes,
     of_study.few_clusters,
     of_test_rows.test_rows_lost,

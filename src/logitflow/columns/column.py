@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
@@ -124,6 +124,9 @@ def is_missing(column: Column) -> Array:
     return column.codes < 0 if isinstance(column, Categories) else np.isnan(column)
 
 
+_Column = TypeVar("_Column", bound=Column)
+
+
 def is_sound(column: Column) -> bool:
     """Whether nothing is missing, infinite or too large to square: one pass that writes nothing."""
     if isinstance(column, Categories):
@@ -132,6 +135,11 @@ def is_sound(column: Column) -> bool:
         return column.dtype.kind != "f" or bool(
             np.isfinite(np.dot(wide := column.astype(float, copy=False), wide))
         )
+
+
+def observed(column: _Column) -> _Column:
+    """Without its gaps."""
+    return column if is_sound(column) else cast(_Column, column[~is_missing(column)])
 
 
 def take(frame: Frame, rows: Array) -> Frame:

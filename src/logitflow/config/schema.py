@@ -251,6 +251,28 @@ class ModelSection(Section):
             raise Refusal(f"{name} has no profile intervals. Use wald.")
 
 
+class Imputation(Section):
+    datasets: int = Field(default=20, ge=2, le=limits.DATASETS)
+    """How many times the gaps in the predictors are filled in."""
+    auxiliary: Values = []
+    """Further columns that tell of the missing values, or of why they are missing."""
+
+    def check(self, formula: str, inference: Inference) -> None:
+        if inference.intervals == "profile":
+            raise Refusal(
+                "profile intervals need one likelihood, and each imputed data set has its own. "
+                "Use inference.intervals: wald."
+            )
+        if structure := parse_formula(formula).structure:
+            cause = (
+                "has no model for matched sets, and one that ignored them would bias the estimates"
+                if structure == "matched"
+                else "cannot pool a mixed model, whose variances may be 0 in some data sets"
+            )
+            instead = "" if structure == "matched" else ", or use design.cluster"
+            raise Refusal(f"imputation {cause}. Analyse the complete rows{instead}.")
+
+
 class Effect(Section):
     of: str
     """The variable. Alone, each of its levels is set against the first."""
@@ -414,6 +436,8 @@ class Study(Section):
     inference: Inference = Inference()
     models: dict[str, ModelSection] = Field(min_length=1, max_length=limits.MODELS)
     """Each model's name, with its formula alone or the keys below."""
+    imputation: Imputation | None = None
+    """Fill in the predictors' gaps by multiple imputation, in place of dropping their rows."""
     effects: Annotated[list[Effect], OneOrMore] = []
     """The study's questions, answered by each model that has the variable."""
     classification: Classification = Classification()
@@ -454,6 +478,8 @@ class Study(Section):
             with within(f"models.{name}"):
                 model.check(self.outcome)
                 model.check_errors(model.family or self.outcome.family, self.inference, self.design)
+                if self.imputation and model.formula:
+                    self.imputation.check(model.formula, self.inference)
                 if (twin := stems.setdefault(file_stem(name).casefold(), name)) != name:
                     raise Refusal(f"its files would be named like those of '{twin}'. Rename one.")
         if not self.formulas:
@@ -519,6 +545,8 @@ class Study(Section):
 
     def _check_grid(self, model: str) -> None:
         self._check_fitted("likelihood_grid.model", model)
+        if self.imputation:
+            raise Refusal("likelihood_grid needs one likelihood, and imputation gives several.")
         if not self.kinds[model].has_grid:
             others = [name for name, kind in FAMILIES.items() if kind.has_grid]
             raise Refusal(

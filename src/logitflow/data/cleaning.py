@@ -21,6 +21,7 @@ from logitflow.columns.column import (
     find_column,
     is_missing,
     is_sound,
+    observed,
 )
 from logitflow.columns.labels import check_quantities, code_numbers
 from logitflow.columns.text import check_spellings, settle
@@ -40,11 +41,16 @@ from logitflow.threads import spread
 
 
 def clean_file(
-    path: str, recipe: Recipe, roles: Roles, usage: Usage, carried: Sequence[str] = ()
+    path: str,
+    recipe: Recipe,
+    roles: Roles,
+    usage: Usage,
+    carried: Sequence[str] = (),
+    auxiliary: list[str] | None = None,
 ) -> Sample:
     source = recipe.open(path, [*roles.columns, *usage.columns, *recipe.filtered_by], training=True)
     recipe.check_names(source.names)
-    return clean(source, recipe, roles, usage, carried=carried)
+    return clean(source, recipe, roles, usage, carried=carried, auxiliary=auxiliary)
 
 
 def clean_like(
@@ -67,9 +73,11 @@ def clean_like(
             roles = replace(roles, cluster=None)
         if caseless(roles.strata or "") not in present:
             roles = replace(roles, strata=None)
+    if auxiliary := training.account.auxiliary:
+        auxiliary = Lineage(recipe).available(auxiliary, source.names)
     groupings = [each for each in groupings if present.issuperset(map(caseless, each))]
     carried = list(dict.fromkeys([*carried, *chain(*groupings)]))
-    test = clean(source, recipe, roles, usage, training.frame[roles.outcome], carried)
+    test = clean(source, recipe, roles, usage, training.frame[roles.outcome], carried, auxiliary)
     known = [each for each in groupings if all(is_sound(test.frame[name]) for name in each)]
     return replace(test, account=replace(test.account, groupings=known))
 
@@ -81,13 +89,20 @@ def clean(
     usage: Usage,
     like: Column | None = None,
     carried: Sequence[str] = (),
+    auxiliary: list[str] | None = None,
 ) -> Sample:
-    """The rows that pass the filter and are complete in every column in use.
+    """The rows that pass the filter and are complete in every column in use. With a list of
+    `auxiliary` columns, even an empty one, the predictors keep their gaps for imputation.
 
     With the training outcome as `like`, the source is test data, whose outcome need not vary.
     """
     others, training = _others(source, recipe, roles, usage), like is None
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others, *usage.grouped]))
+    lineage, required = Lineage(recipe), used
+    sources = lineage.sources(used)
+    if auxiliary is not None:
+        required, used = [*roles.columns, *usage.grouped], list(dict.fromkeys([*used, *auxiliary]))
+        sources = list(dict.fromkeys(each for name in used for each in lineage.ancestors(name)))
     with _naming_captions(source, recipe):
         split = Split.of(source, recipe, roles)
         own = split.places(training) if split else None
@@ -97,12 +112,12 @@ def clean(
         )
         flow = _Flow(np.arange(loaded.rows) if own is None else own)
         flow.steps = split.steps(training) if split else flow.steps
-        _select_rows(flow, loaded, recipe, roles, used)
+        _select_rows(flow, loaded, recipe, roles, used, required)
         if flow.kept[: flow.places.searchsorted(source.captions)].any():
             raise Refusal("the rows under the header would be analysed.")
     doubtful = _check_codes(loaded, recipe, roles, flow.kept)
     design = split.design if split else {name: loaded.frame[name] for name in roles.columns}
-    sources = [name for name in Lineage(recipe).sources(used) if name in loaded.frame]
+    sources = [name for name in sources if name in loaded.frame]
     places = np.flatnonzero(flow.kept)
     lost = LostRows.of(loaded, recipe, used, flow.lost)
     typed, words = _take_rows(loaded, recipe, [*used, *sources, *carried], places)
@@ -127,6 +142,7 @@ def clean(
         lost=lost.beside(frame, roles, [*usage.columns, *others]),
         groupings=usage.groupings,
         sets=usage.sets,
+        auxiliary=auxiliary,
     )
     return Sample(frame, flow.places[places] + 1, roles, recipe, account)
 
@@ -145,7 +161,7 @@ def _check_codes(
 
 def _check_finite(frame: Frame, names: Iterable[str]) -> None:
     for name in names:
-        if not is_sound(frame[name]):
+        if not is_sound(observed(frame[name])):
             raise Refusal(
                 f"'{name}' has values that are not finite. Correct them, or list them under "
                 "data.missing."
@@ -187,7 +203,12 @@ def _naming_captions(source: Source, recipe: Recipe) -> Iterator[None]:
 
 
 def _select_rows(
-    flow: "_Flow", loaded: Loaded, recipe: Recipe, roles: Roles, used: list[str]
+    flow: "_Flow",
+    loaded: Loaded,
+    recipe: Recipe,
+    roles: Roles,
+    used: list[str],
+    required: list[str],
 ) -> None:
     whole = loaded.frame
     if recipe.filter:
@@ -203,7 +224,8 @@ def _select_rows(
     gaps = {name: is_missing(whole[name]) for name, ok in zip(used, sound, strict=True) if not ok}
     flow.missing = {name: int((gap & flow.kept).sum()) for name, gap in gaps.items()}
     for name, gap in gaps.items():
-        flow.drop("missing", name, gap)
+        if name in required:
+            flow.drop("missing", name, gap)
     for name in filter(None, (roles.weights, roles.trials)):
         flow.drop("zero", name, code_numbers(whole[name]) == 0)
 

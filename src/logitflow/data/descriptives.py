@@ -1,6 +1,6 @@
 """Who was analysed: the flow of rows, and each variable overall and by outcome."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -50,23 +50,41 @@ def _removed(steps: list[dict]) -> dict[tuple[str, str], int]:
 
 
 def describe(
-    sample: Sample, formulas: list[str], publication: dict[str, Any], test: Sample | None = None
+    sample: Sample,
+    formulas: list[str],
+    publication: dict[str, Any],
+    test: Sample | None = None,
+    completed: Iterable[tuple[Sample, Sample | None]] = (),
 ) -> dict[str, Any]:
+    """Table 1 is the mean over the `completed` pairs of samples, if their gaps were imputed."""
     parsed = [parse_formula(text, sample.account.others) for text in formulas]
     predictors = [name for formula in parsed for name in formula.columns]
     factors = {name for formula in parsed for node in formula.components for name in factored(node)}
-    check_names(sample, predictors, factors, publication["per"], publication["hide"])
-    survey, by = sample.survey, publication["table_one_by"]
-    split = table_one_groups(sample, by)
-    groups = {f"{by}={level}": rows for level, rows in split.items()}
+    survey, by, tables = sample.survey, publication["table_one_by"], []
+    for whole, whole_test in completed or [(sample, test)]:
+        check_names(whole, predictors, factors, publication["per"], publication["hide"])
+        split = table_one_groups(whole, by)
+        groups = {f"{by}={level}": rows for level, rows in split.items()}
+        tables.append(descriptives(whole, predictors, factors, groups, whole_test))
     return {
         "sample": flow(sample, test),
-        "descriptives": descriptives(sample, predictors, factors, groups, test),
+        "descriptives": _averaged(tables),
         "table_one_levels": dict(zip(groups, split, strict=True)),
         "account": vars(sample.account),
         "survey": {"clusters": survey.analysed_clusters, "strata": survey.analysed_strata},
         **screen(sample, parsed, test),
     }
+
+
+def _averaged(tables: list[Table]) -> Table:
+    alike: dict[tuple[str, ...], Table] = {}
+    for row in (row for table in tables for row in table):
+        alike.setdefault((row["variable"], row["group"], row["level"]), []).append(row)
+    for first, *rest in (rows for rows in alike.values() if len(rows) > 1):
+        for key in first.keys() - {"variable", "group", "level", "missing"}:
+            first[key] += sum(row[key] - first[key] for row in rest) / (len(rest) + 1)
+        first["n"] = round(first["n"])
+    return [rows[0] for rows in alike.values()]
 
 
 def descriptives(

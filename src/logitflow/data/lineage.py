@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from logitflow.columns.column import Categories, Column, Frame
+from logitflow.columns.column import Categories, Column, Frame, caseless
 from logitflow.data.recipe import Recipe
 from logitflow.errors import Refusal
 from logitflow.formula.evaluate import Scope
@@ -47,6 +47,14 @@ class Lineage:
     def ancestors(self, name: str) -> list[str]:
         """The nearest first."""
         return self._ancestors.get(name, [])
+
+    def available(self, columns: Iterable[str], header: Iterable[str]) -> list[str]:
+        """Those that a file with this header has, or can derive."""
+        known = set(map(caseless, header))
+        for name, node in self.steps.items():
+            if known.issuperset(map(caseless, read_by_row(node))):
+                known.add(caseless(name))
+        return [name for name in columns if caseless(name) in known]
 
     def sources(self, columns: Collection[str]) -> list[str]:
         """What it takes to recompute those of `columns` that are related to another of them."""

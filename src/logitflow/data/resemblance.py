@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from logitflow.columns.column import Categories, Column, Frame, conform
+from logitflow.columns.column import Categories, Column, Frame, conform, observed
 from logitflow.columns.labels import code_numbers
 from logitflow.data.sample import Sample
 from logitflow.numerics.arrays import Array
@@ -27,8 +27,8 @@ def _shift(training: Column, test: Column) -> Row | None:
     """Of a number with over two values. A level that training lacks has been refused."""
     if isinstance(training, Categories):
         return None
-    seen, new = _some_sorted(training), _some_sorted(code_numbers(test))
-    if np.count_nonzero(np.diff(seen)) < 2:
+    seen, new = (_some_sorted(observed(each)) for each in (training, code_numbers(test)))
+    if np.count_nonzero(np.diff(seen)) < 2 or not len(new):
         return None
     low, high = np.quantile(seen, [0.005, 0.995], method="nearest").tolist()
     usual, outside = (Summary.of(1.0 * ((each < low) | (each > high))) for each in (seen, new))

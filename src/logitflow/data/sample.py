@@ -77,6 +77,11 @@ class Account:
     lost: dict = field(default_factory=dict)  # see LostRows.beside
     groupings: list[list[str]] = field(default_factory=list)  # see Usage
     sets: list[list[str]] = field(default_factory=list)  # those groupings that are matched sets
+    auxiliary: list[str] | None = None  # a list if the predictors' gaps were kept, to be imputed
+
+    @property
+    def keeps_gaps(self) -> bool:
+        return self.auxiliary is not None
 
 
 @dataclass(frozen=True)
@@ -148,6 +153,8 @@ class Sample:
         the models' matched sets and groups, the first, or any other that holds those whole."""
         if self.roles.cluster:
             return self.survey.clusters
+        if self.roles.trials and self.account.keeps_gaps:  # imputation reads a row's whole count
+            return np.arange(len(self))
         found = None
         for grouping in self.account.groupings:
             groups = all_patterns([self.frame[name] for name in grouping])[1]

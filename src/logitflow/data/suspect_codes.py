@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from logitflow.columns.column import Categories
+from logitflow.columns.column import Categories, observed
 from logitflow.columns.labels import quantities_in
 from logitflow.data.sample import Sample
 from logitflow.numerics.arrays import Array
@@ -28,8 +28,8 @@ def suspect_codes(sample: Sample, formulas: Iterable[Formula]) -> Table:
         names.add(sample.roles.outcome)
     table = []
     for name, column in sample.frame.items():
-        if name in names and not isinstance(column, Categories):
-            codes = [] if sample.recipe.keeps_codes(name) else codes_among(column)
+        if name in names and not isinstance(column, Categories) and len(observed(column)):
+            codes = [] if sample.recipe.keeps_codes(name) else codes_among(observed(column))
             rows = int(np.isin(column, codes).sum()) if codes else 0
             table.append({"column": name, "codes": codes, "rows": rows})
     return table

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
+import numpy as np
+
 from logitflow.errors import Refusal, quoted, within
 from logitflow.inference.contrasts import Answer
 from logitflow.inference.curves import Curves
@@ -23,8 +25,10 @@ from logitflow.inference.questions import (
 )
 from logitflow.inference.round_values import Spread
 from logitflow.inference.shapes import Shape, by_clarity, shapes
-from logitflow.inference.variables import MOST_LEVELS, Variable
+from logitflow.inference.variables import MOST_LEVELS, Variable, entering
 from logitflow.models.model import Fitted
+from logitflow.models.patterns import Patterns
+from logitflow.numerics.arrays import Array
 from logitflow.results.tables import SIGNIFICANT, Row, Table, labelled, where
 
 MOST_QUOTED = 5  # variables of a model, where the study asks about none
@@ -112,13 +116,14 @@ class Answers:
         self._add("questions", [own | self._outline(question) | {"turns": turns}])
         if "difference" not in answer.measures:
             return
-        keys, (values, gradients) = answer.differences()
         errors = answer.contrasts("difference").std_errors
-        self.effects += [
-            Effect(self.name, own | key, value, gradient)
-            for key, value, gradient, error in zip(keys, values, gradients, errors, strict=True)
-            if key["group"] == "all" and error > 0
-        ]
+        for dataset, each in enumerate(answer.datasets or [answer]):
+            keys, (values, gradients) = each.differences()
+            self.effects += [
+                Effect(self.name, own | key, value, gradient, dataset)
+                for key, value, gradient, error in zip(keys, values, gradients, errors, strict=True)
+                if key["group"] == "all" and error > 0
+            ]
 
     def _outline(self, question: Question) -> Row:
         """What the sentences and the figures need beside the tables."""
@@ -172,7 +177,12 @@ class Answers:
             return holding([self._everyone], other.name, other, at)
         if len(other.labels) > _MOST_GROUPS:
             return []
-        return within_levels(data, other.name, other.labels, data.to_rows(other.group))
+
+        def levels(each: Patterns) -> tuple[Sequence[str], Array]:
+            own = other if each is data else entering(each, other)
+            return own.labels, each.to_rows(np.asarray(own.group))
+
+        return within_levels(data, other.name, levels)
 
     def _lines(self, shape: Shape) -> list[Group]:
         """By the clearest interaction that can be drawn."""

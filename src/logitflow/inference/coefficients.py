@@ -3,16 +3,19 @@
 import numpy as np
 
 from logitflow.inference.covariance import robust_covariance
-from logitflow.inference.estimates import Estimates, only, with_robust_columns
+from logitflow.inference.estimates import Estimates, only, pool, with_robust_columns
 from logitflow.inference.profiles import PROFILE_COLUMNS
 from logitflow.models.model import Fitted, Model
-from logitflow.models.records import Covariance, Parameter
+from logitflow.models.records import Covariance, Parameter, Variance
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.distributions import critical_value, percentile_interval
 from logitflow.results.tables import Row, Table, rows_of
 
 
 def parameter_estimates(model: Model, covariance: Covariance) -> Estimates:
+    if model.datasets:
+        name = "overdispersed" if covariance is model.overdispersed else "covariance"
+        return pool([parameter_estimates(each, getattr(each, name)) for each in model.datasets])
     known = np.isfinite(model.fit.estimate + covariance.std_errors)
     root = only(known, covariance.root)
     return Estimates(list(map(_key, model.parameters)), model.fit.estimate, root, covariance.df)
@@ -25,6 +28,9 @@ def coefficients(model: Model, draws: Array | None = None) -> Table:
         "status": np.where(fit.aliased, "aliased", np.where(fit.separated, "separated", "ok")),
         "df": np.full(len(table), model.covariance.df if fit.has_errors else np.nan),
     }
+    if model.datasets and fit.has_errors:
+        pooled = parameter_estimates(model, model.covariance)
+        further |= {key: getattr(pooled, key) for key in ("df", "fraction_missing")}
     if model.profile is not None:
         for key, values in zip(PROFILE_COLUMNS, model.profile, strict=True):
             further[key] = np.where(model.column_of < 0, [row[key] for row in table], values)
@@ -46,16 +52,21 @@ def coefficients(model: Model, draws: Array | None = None) -> Table:
 
 def variance_parameters(fitted: Fitted) -> Table:
     table: Table = []
-    for each in fitted.in_sample.variance_parameters():
-        covariance = Covariance(np.array([[each.std_error]]), np.inf)
-        if fitted.model.is_robust and each.working_rows:
-            covariance = robust_covariance(fitted.sample, covariance.root, each.working_rows)
-        found = Estimates.single(each.value, covariance.std_errors[0], covariance.df, each.scale)
+    for alike in zip(*(one.in_sample.variance_parameters() for one in fitted.each), strict=True):
+        each, estimates = alike[0], list(map(_variance_estimate, fitted.each, alike))
+        found = pool(estimates) if fitted.datasets else estimates[0]
         (row,) = found.table(fitted.model.level, "estimate", "conf_low", "conf_high")
-        if each.limits:
+        if each.limits and not fitted.datasets:
             row["conf_low"], row["conf_high"] = each.limits(critical_value(fitted.model.level))
         table.append({"parameter": each.parameter, "group": each.group, "term": each.term} | row)
     return table
+
+
+def _variance_estimate(fitted: Fitted, each: Variance) -> Estimates:
+    covariance = Covariance(np.array([[each.std_error]]), np.inf)
+    if fitted.model.is_robust and each.working_rows:
+        covariance = robust_covariance(fitted.sample, covariance.root, each.working_rows)
+    return Estimates.single(each.value, covariance.std_errors[0], covariance.df, each.scale)
 
 
 def _key(parameter: Parameter) -> Row:

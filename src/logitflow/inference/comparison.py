@@ -103,7 +103,7 @@ def _saturated_row(like: Fitted) -> Row:
     """In closed form: it fits each observation exactly."""
     sample = like.sample
     n, best = sample.observations, sample.outcome.saturated_log_lik(sample.frame, sample.weights)
-    criterion = np.nan if sample.roles.sampled else -2 * best
+    criterion = np.nan if sample.roles.sampled or like.datasets else -2 * best
     row = {
         "n": n,
         "parameters": n,
@@ -146,6 +146,8 @@ def _tjur_of(fitted: Fitted) -> Row:
     data, fit = fitted.data, fitted.model.fit
     if not (data.sample.outcome.has_two_classes and fit.spec.kind.has_risks):
         return {}
+    if fitted.datasets:
+        return {"r2_tjur": float(np.mean([_tjur_of(each)["r2_tjur"] for each in fitted.datasets]))}
     (mean,) = fit.means(fit.predictors(data.rows), data.rows)
     return {"r2_tjur": _tjur(data.y, mean, data.weights)}
 

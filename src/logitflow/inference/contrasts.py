@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from logitflow.errors import Refusal
-from logitflow.inference.estimates import Estimates, delta_method, only
+from logitflow.inference.estimates import Estimates, delta_method, only, pool
 from logitflow.inference.questions import Group, Question, Setting
 from logitflow.models.averages import Average, Change, Scenario
 from logitflow.models.model import Fitted
@@ -26,12 +26,24 @@ class Answer:
     question: Question
 
     @cached_property
+    def datasets(self) -> list["Answer"]:
+        """Each imputed data set's answer, which this one pools."""
+        return [
+            Answer(
+                each, replace(self.question, groups=[g.on(each.data) for g in self.question.groups])
+            )
+            for each in self.fitted.datasets
+        ]
+
+    @cached_property
     def change(self) -> Change:
         variables = [self.question.variable, *(each for each, _ in self.question.groups[0].held)]
         return Change(self.fitted, [name for each in variables for name in each.columns])
 
     @cached_property
     def averages(self) -> Average:
+        if self.datasets:  # for their shape and range
+            return self.datasets[0].averages
         groups, settings, found = self.question.groups, self.question.settings, {}
         alike: dict[tuple[int, ...], list[int]] = {}  # groups that differ only in their rows
         for place, group in enumerate(groups):
@@ -66,6 +78,8 @@ class Answer:
         return list(SCALES)[: 3 if self._is_probability else 2]
 
     def predictions(self, scale: str = "identity") -> Estimates:
+        if self.datasets:
+            return pool([each.predictions(scale) for each in self.datasets])
         keys = [
             {"value": setting.label, "group": group.name, "class": name}
             for group, setting, name in product(
@@ -89,6 +103,8 @@ class Answer:
         return keys, Average._make(both).flat()
 
     def contrasts(self, measure: str) -> Estimates:
+        if self.datasets:
+            return pool([each.contrasts(measure) for each in self.datasets])
         keys, found = self.differences(SCALES[measure] if self._has_risks else "identity")
         estimates = self._estimates([key | {"measure": measure} for key in keys], found, self._own)
         # What the model's form makes zero is known exactly.

@@ -8,7 +8,7 @@ import numpy as np
 
 from logitflow.inference.contrasts import Answer
 from logitflow.inference.estimates import Estimates
-from logitflow.inference.questions import Group, Question, Setting, at_numbers, levels_of
+from logitflow.inference.questions import Group, Question, Setting, at_numbers, everyone, levels_of
 from logitflow.inference.round_values import Spread
 from logitflow.inference.shapes import Shape
 from logitflow.inference.variables import Variable, grid
@@ -31,7 +31,7 @@ class Curves:
 
     def __init__(self, fitted: Fitted, level: float) -> None:
         self.fitted, self.level = fitted, level
-        self._everyone = thinned(fitted, fitted.data.weights, _ROWS)
+        self._everyone = self._thinned(None)
 
     def predictions(self, shape: Shape, group: Group) -> Table:
         variable = shape.variable
@@ -88,10 +88,17 @@ class Curves:
 
     def _answer(self, variable: Variable, settings: list[Setting], group: Group) -> Answer:
         is_everyone = group.weights is self.fitted.data.weights
-        some = self._everyone if is_everyone else thinned(self.fitted, group.weights, _ROWS)
-        return Answer(
-            some, Question(variable, settings, [replace(group, weights=some.data.weights)])
-        )
+        some = self._everyone if is_everyone else self._thinned(group)
+        own = replace(group, weights=some.data.weights, split=None)
+        return Answer(some, Question(variable, settings, [own]))
+
+    def _thinned(self, group: Group | None) -> Fitted:
+        """Its rows, or everyone's."""
+        fitted, group = self.fitted, group or everyone(self.fitted.data)
+        if not fitted.datasets:
+            return thinned(fitted, group.weights, _ROWS)
+        each = tuple(thinned(one, group.on(one.data).weights, _ROWS) for one in fitted.datasets)
+        return Fitted(fitted.model, each[0].data, each)
 
 
 def _value(variable: Variable, label: str) -> str | float:
@@ -117,7 +124,7 @@ def _turns(points: Array, curve: Estimates, level: float) -> Iterator[dict]:
 
 def _corners(curve: Estimates) -> list[int]:
     """The ends and the extremes between them, less each wiggle that could be chance."""
-    values, reach = curve.values, critical_value(_TURN_LEVEL, curve.df)
+    values, reach = curve.values, critical_value(_TURN_LEVEL, np.min(curve.df))
     moving = np.flatnonzero(np.abs(np.diff(values)) > 1e-12 * np.abs(values).max())
     rises = np.diff(values)[moving] > 0
     corners = [0, *moving[1:][rises[1:] != rises[:-1]].tolist(), len(values) - 1]

@@ -15,7 +15,7 @@ import numpy as np
 
 from logitflow.data.sample import Sample
 from logitflow.inference.covariance import takes_jackknife
-from logitflow.inference.estimates import Estimates
+from logitflow.inference.estimates import Estimates, pool_tables
 from logitflow.inference.jackknife import deleted_scores
 from logitflow.models.model import Fitted
 from logitflow.models.nesting import embedding
@@ -29,9 +29,21 @@ class Effect(NamedTuple):
     key: Row  # the same for the same effect in another model
     value: float
     gradient: Array
+    dataset: int = 0  # among those imputed
 
 
 def effect_changes(models: Mapping[str, Fitted], effects: list[Effect], level: float) -> Table:
+    if datasets := (first := next(iter(models.values()))).datasets:
+        tables = [
+            effect_changes(
+                {name: fitted.datasets[at] for name, fitted in models.items()},
+                [each for each in effects if each.dataset == at],
+                level,
+            )
+            for at in range(len(datasets))
+        ]
+        return pool_tables(tables, {"": first.model.trusted.df}, level)
+
     @cache
     def is_nested(small: str, large: str) -> bool:
         a, b = models[small].model.fit, models[large].model.fit

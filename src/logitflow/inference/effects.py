@@ -7,7 +7,7 @@ import numpy as np
 
 from logitflow.columns.column import Column
 from logitflow.errors import Refusal
-from logitflow.inference.estimates import delta_method, with_robust_columns
+from logitflow.inference.estimates import delta_method, pool_tables, with_robust_columns
 from logitflow.inference.variables import MOST_LEVELS, Variable
 from logitflow.models.averages import Average, Change, Scenario
 from logitflow.models.model import Fitted
@@ -19,6 +19,10 @@ _COLUMNS = ("estimate", "std_error", "p_value", "conf_low", "conf_high")
 
 def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) -> Table:
     """Averaged over the sample, with delta-method errors."""
+    if fitted.datasets:
+        tables = [marginal_effects(each, variables, level) for each in fitted.datasets]
+        dfs = {"": fitted.model.covariance.df, "robust_": fitted.model.trusted.df}
+        return pool_tables(tables, dfs, level)
     model, table = fitted.model, []
     for variable in (each for each in variables if len(each.labels) <= MOST_LEVELS):
         change = Change(fitted, variable.columns)

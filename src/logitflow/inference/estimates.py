@@ -1,6 +1,6 @@
 """What coefficients, effects and contrasts all are: one way to intervals, and one to pooling."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -104,4 +104,27 @@ def pool(each: Sequence[Estimates]) -> Estimates:
         observed = (1 - 2 / (first.df + 3)) * first.df * (1 - missing)
         df = 1 / (missing**2 / (count - 1) + 1 / observed)
     fraction = missing + (1 - missing) * 2 / (df + 3)
+    # What no gap touches keeps the complete data's distribution.
+    touched = missing > 1e-14
+    df, fraction = np.where(touched, df, first.df), np.where(touched, fraction, 0 * missing)
     return replace(first, values=mean, root=root, df=df, fraction_missing=fraction)
+
+
+def pool_tables(tables: Sequence[Table], dfs: Mapping[str, float], level: float) -> Table:
+    """Each data set's table of estimates, pooled row by row. `dfs` are the complete data's, by the
+    prefix of each set of errors."""
+    alike: dict[tuple, Table] = {}
+    for row in (row for table in tables for row in table):
+        key = tuple(each for each in row.values() if not isinstance(each, float))
+        alike.setdefault(key, []).append(row)
+    return [_pool_rows(rows, dfs, level) for rows in alike.values() if len(rows) == len(tables)]
+
+
+def _pool_rows(rows: Table, dfs: Mapping[str, float], level: float) -> Row:
+    found = dict(rows[0])
+    for prefix, df in dfs.items():
+        if (error := f"{prefix}std_error") in found:
+            each = [Estimates.single(row["estimate"], row[error], df) for row in rows]
+            (pooled,) = pool(each).table(level)
+            found |= {prefix + key: value for key, value in pooled.items() if prefix + key in found}
+    return found

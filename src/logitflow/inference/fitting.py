@@ -6,6 +6,7 @@ import numpy as np
 
 from logitflow.data.sample import Sample
 from logitflow.errors import Refusal
+from logitflow.formula.design import Design
 from logitflow.inference.coefficients import variance_parameters
 from logitflow.inference.covariance import overdispersed_covariance, robust_covariance
 from logitflow.inference.matching import refuse_matched
@@ -17,8 +18,14 @@ from logitflow.models.records import Covariance
 from logitflow.results.tables import SIGNIFICANT
 
 
-def fit_model(sample: Sample, spec: Spec, level: float = 0.95, intervals: str = "wald") -> Fitted:
-    data = Patterns.build(sample, spec.formula)
+def fit_model(
+    sample: Sample,
+    spec: Spec,
+    level: float = 0.95,
+    intervals: str = "wald",
+    design: Design | None = None,
+) -> Fitted:
+    data = Patterns.build(sample, spec.formula, design)
     refuse_matched(data)
     if spec.estimator.needs_likelihood and (sample.roles.sampled or _is_quasi(spec, data)):
         cause = (

@@ -7,11 +7,18 @@ import numpy as np
 from logitflow.inference.covariance import robust_covariance
 from logitflow.models.model import Fitted
 from logitflow.numerics.distributions import Test, f_test
-from logitflow.results.tables import Table
+from logitflow.results.tables import Table, where
 
 
 def goodness_of_fit(fitted: Fitted) -> Table:
-    """The last test that applies is the one to rest a verdict on."""
+    """The last test that applies is the one to rest a verdict on. Over imputed data sets, each is
+    that of the data set with the median p-value (Eekhout, van de Wiel and Heymans 2017)."""
+    if fitted.datasets:
+        rows = [row for each in fitted.datasets for row in goodness_of_fit(each)]
+        alike = (where(rows, test=name) for name in dict.fromkeys(row["test"] for row in rows))
+        return [
+            each[np.argsort([row["p_value"] for row in each])[len(each) // 2]] for each in alike
+        ]
     model = fitted.model
     tests = list(fitted.in_sample.tests_of_fit(model.likelihood))
     # They all take the rows for independent, and the family for true.

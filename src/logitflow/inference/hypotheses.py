@@ -15,6 +15,7 @@ from logitflow.numerics.distributions import (
     Test,
     boundary_test,
     chi_square,
+    d1_test,
     f_test,
     wald_statistic,
 )
@@ -41,7 +42,7 @@ def _nested(small: Fitted, large: Fitted) -> Iterator[Test]:
         drop = small.in_sample.deviance_within(b.fit) - b.fit.deviance
         yield boundary_test(drop, df) if on_boundary else _likelihood_tests(b, drop, df)[-1]
     if (not by_likelihood or b.overdispersed) and len(contrasts := restrictions(b, embedded)):
-        yield f_test("wald", wald(b, contrasts), len(contrasts), b.trusted.df)
+        yield wald_test(b, contrasts)
 
 
 def term_tests(fitted: Fitted) -> Table:
@@ -69,8 +70,9 @@ def term_tests(fitted: Fitted) -> Table:
         if model.has_likelihood_tests:
             yield from _likelihood_tests(model, deviance(both) - deviance(containing), df)
         if not model.has_likelihood_tests or model.overdispersed:
-            whole, rest = (wald(model, identity[columns(each)]) for each in (both, containing))
-            yield f_test("wald", whole - rest, df, model.trusted.df)
+            yield wald_test(
+                model, identity[columns(frozenset([index]))], identity[columns(containing)]
+            )
 
     return [
         {"term": ":".join(map(str, term)), **asdict(test)}
@@ -87,6 +89,20 @@ def _likelihood_tests(model: Model, drop: float, df: int) -> list[Test]:
     if model.fit.has_dispersion:
         tests.append(f_test("f", scaled, df, model.df_residual))
     return tests
+
+
+def wald_test(model: Model, contrasts: Array, given: Array | None = None) -> Test:
+    """That the contrasts are zero, if those `given` are. Over imputed data sets, it is D1."""
+    given = contrasts[:0] if given is None else given
+    statistic = wald(model, np.vstack([contrasts, given])) - wald(model, given)
+    if not (model.datasets and len(contrasts) and np.isfinite(statistic)):
+        return f_test("wald", statistic, len(contrasts), model.trusted.df)
+    if len(given):
+        root = model.trusted.root
+        contrasts = contrasts - np.linalg.lstsq((given @ root).T, (contrasts @ root).T)[0].T @ given
+    values = np.array([contrasts @ each.fit.beta for each in model.datasets])
+    roots = [contrasts @ each.trusted.root for each in model.datasets]
+    return d1_test(values, roots, model.trusted.df)
 
 
 def wald(model: Model, contrasts: Array) -> float:

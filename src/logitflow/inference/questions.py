@@ -1,7 +1,8 @@
 """A question about a variable: the values to compare, and the groups to compare them in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from math import isfinite
 from typing import Any, NamedTuple
@@ -40,6 +41,14 @@ class Group:
     size: float  # in rows, or in individuals where a row stands for several
     parts: tuple[tuple[str, str], ...] = ()  # columns, each with its level or value
     held: tuple[tuple[Variable, Column], ...] = ()  # values that are set for everyone
+    split: Callable[[Patterns], list["Group"]] | None = None  # what made it, unless it is everyone
+
+    def on(self, data: Patterns) -> "Group":
+        """In another imputed data set, where other rows may belong to it."""
+        if self.split is None:
+            return replace(self, weights=data.weights)
+        same = (each.weights for each in self.split(data) if each.parts[0] == self.parts[0])
+        return replace(self, weights=next(same, self.weights))
 
     @property
     def name(self) -> str:
@@ -82,13 +91,16 @@ def at_numbers(numbers: Sequence[float]) -> list[Setting]:
     return [Setting(f"{each:z.15g}", np.array([each], float)) for each in numbers]
 
 
-def within_levels(data: Patterns, name: str, labels: Sequence[str], codes: Array) -> list[Group]:
-    """Each level's own rows. `codes` has an entry for each of the sample's."""
-    expanded, groups = data.sample.expanded, []
+def within_levels(
+    data: Patterns, name: str, levels: Callable[[Patterns], tuple[Sequence[str], Array]]
+) -> list[Group]:
+    """Each level's own rows. `levels` gives their labels, and a code for each of the sample's."""
+    expanded, groups, (labels, codes) = data.sample.expanded, [], levels(data)
+    again = partial(within_levels, name=name, levels=levels)
     for code, label in enumerate(labels):
         if (own := expanded.of_rows(codes == code)).any():
             weights, size = data.collapse(expanded.weights * own), expanded.individuals @ own
-            groups.append(Group(weights, float(size), ((name, label),)))
+            groups.append(Group(weights, float(size), ((name, label),), split=again))
     return groups
 
 
@@ -211,7 +223,12 @@ def _by(data: Patterns, name: str) -> list[Group]:
         )
     if len(column.levels) < 2:
         raise Refusal(f"by: '{name}' has fewer than two groups in the rows analysed.")
-    return within_levels(data, name, column.levels, column.codes)
+
+    def levels(each: Patterns) -> tuple[Sequence[str], Array]:
+        own = as_categories(each.sample.frame[name]).used()
+        return own.levels, own.codes
+
+    return within_levels(data, name, levels)
 
 
 def _unseen(data: Patterns, name: str, settings: list[Setting], group: Group) -> Table:

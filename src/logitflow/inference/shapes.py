@@ -11,12 +11,12 @@ import numpy as np
 
 from logitflow.columns.column import Frame
 from logitflow.errors import Refusal
-from logitflow.inference.hypotheses import wald
+from logitflow.inference.hypotheses import wald_test
 from logitflow.inference.variables import Variable
 from logitflow.models.averages import Change, thinned
 from logitflow.models.model import Fitted
 from logitflow.numerics.arrays import Array, triangular_factor
-from logitflow.numerics.distributions import Test, f_test
+from logitflow.numerics.distributions import Test
 from logitflow.results.tables import Table
 from logitflow.syntax.tree import Name
 
@@ -72,9 +72,7 @@ def variable_tests(fitted: Fitted, variables: list[Variable]) -> Table:
 
 
 def _test(fitted: Fitted, contrasts: Array) -> Test:
-    return f_test(
-        "wald", wald(fitted.model, 1.0 * contrasts), len(contrasts), fitted.model.trusted.df
-    )
+    return wald_test(fitted.model, 1.0 * contrasts)
 
 
 @dataclass(frozen=True)

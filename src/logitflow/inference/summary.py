@@ -85,6 +85,8 @@ def summary(model: Model, table: Table) -> str:
         about.append(model.spec.method + ("" if penalty is None else f", penalty {penalty:.4g}"))
     elif model.is_robust:
         about.append("robust errors")
+    if model.datasets:
+        about.append(f"pooled over {len(model.datasets)} imputed data sets")
     criteria = "" if isnan(model.aic) else f", AIC {model.aic:.2f}, BIC {model.bic:.2f}"
     closing = [
         f"Deviance {stats.deviance:.2f} on {model.df_residual:,} df (null: "

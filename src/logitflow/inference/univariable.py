@@ -6,6 +6,7 @@ from dataclasses import replace
 from logitflow.data.lineage import Lineage
 from logitflow.errors import within
 from logitflow.inference.fitting import fit_model
+from logitflow.inference.imputed import fit_pooled
 from logitflow.models.model import Fitted
 from logitflow.models.patterns import Patterns
 from logitflow.models.protocol import Spec
@@ -33,7 +34,13 @@ def univariable_fits(models: Iterable[Fitted], intervals: str) -> Iterator[tuple
             if spec not in done:
                 done.add(spec)
                 with within(f"publication.univariable, '{spec.formula}'"):
-                    yield variable, fit_model(fitted.sample, spec, fitted.model.level, intervals)
+                    yield variable, _fit_like(fitted, spec, intervals)
+
+
+def _fit_like(fitted: Fitted, spec: Spec, intervals: str) -> Fitted:
+    if fitted.datasets:
+        return fit_pooled((each.sample for each in fitted.datasets), spec, fitted.model.level)
+    return fit_model(fitted.sample, spec, fitted.model.level, intervals)
 
 
 def _specs(fitted: Fitted) -> Iterator[tuple[str, Spec]]:

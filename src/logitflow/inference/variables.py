@@ -54,10 +54,10 @@ def grid(values: Array) -> Array:
 def variables(data: Patterns) -> list[Variable]:
     lineage = Lineage(data.sample.recipe, data.sample.account.words)
     followers = lineage.followers(data.design.formula.columns, data.frame)
-    return [_entering(data, Variable(name, lineage, each)) for name, each in followers.items()]
+    return [entering(data, Variable(name, lineage, each)) for name, each in followers.items()]
 
 
-def _entering(data: Patterns, variable: Variable) -> Variable:
+def entering(data: Patterns, variable: Variable) -> Variable:
     name, formula = variable.name, data.design.formula
     if isinstance(column := data.frame[name], Categories):
         return _by_levels(data, variable, column)

@@ -1,6 +1,6 @@
 """A model of any kind: `Model` holds no rows, and `Fitted` puts it beside some."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import log
@@ -9,13 +9,17 @@ import numpy as np
 
 from logitflow.columns.column import Frame, take
 from logitflow.columns.labels import check_quantities, quantities_in
+from logitflow.data.lineage import Lineage
 from logitflow.data.readers.source import Source
-from logitflow.data.recipe import Recipe
+from logitflow.data.recipe import Loaded, Recipe
 from logitflow.data.sample import Roles, Sample
 from logitflow.formula.design import Design
+from logitflow.imputation.imputer import Imputer
+from logitflow.imputation.model import ImputationModel
 from logitflow.models.patterns import Patterns, Rows
 from logitflow.models.protocol import Fit, InSample, Spec
 from logitflow.models.records import Covariance, Likelihood, Parameter, Refits
+from logitflow.models.reimputing import refit_imputed
 from logitflow.numerics.arrays import Array, evenly
 from logitflow.numerics.distributions import critical_value
 
@@ -46,6 +50,10 @@ class Model:
     level: float = 0.95  # of its intervals
     profile: Array | None = None  # see `profile_columns`; None for Wald's intervals
     variances: list[dict] = field(default_factory=list)  # its rows of `variance_parameters`
+    # After imputation: the model of each data set, which the fields above pool; and what fills in
+    # the gaps of other rows.
+    datasets: tuple["Model", ...] = ()
+    imputation: ImputationModel | None = None
 
     @property
     def spec(self) -> Spec:
@@ -95,7 +103,7 @@ class Model:
 
     @property
     def has_likelihood_tests(self) -> bool:
-        return self.spec.method == "ml" and not self.is_robust
+        return self.spec.method == "ml" and not (self.is_robust or self.datasets)
 
     @property
     def trusted(self) -> Covariance:
@@ -123,13 +131,28 @@ class Model:
             return np.nan
         if not self.fit.has_errors:  # no count of parameters allows for shrinking or searching
             return np.nan
+        if self.datasets:  # imputed values favour the terms that they were drawn with
+            return np.nan
         count = self.parameter_count + self.fit.has_dispersion
         return -2 * self.likelihood.log_lik + penalty * count
 
     def predict(self, source: Source, level: float | None = None) -> dict[str, Array]:
         """Every row's mean, with an interval if there is a level. NaN where a predictor is
-        missing, a term is undefined, or the training rows cannot tell."""
-        loaded = self.recipe.load(source, self.design.formula.columns)
+        missing and not imputed, a term is undefined, or the training rows cannot tell."""
+        columns = self.design.formula.columns
+        if self.imputation is None:
+            return self._predict(self.recipe.load(source, columns), level)
+        others = Lineage(self.recipe).available(self.imputation.terms.columns, source.names)
+        loaded = self.recipe.load(source, list(dict.fromkeys([*columns, *others])))
+        frames = self.imputation.complete(loaded.frame, loaded.rows)
+        totals: dict[str, Array] = {}
+        for model, frame in zip(self.datasets, frames, strict=True):
+            filled = replace(loaded, frame=frame)
+            found = (self._predict(filled, level) if level else {}) | model._predict(filled, None)
+            totals = {key: totals.get(key, 0) + each for key, each in found.items()}
+        return {key: total / len(frames) for key, total in totals.items()}
+
+    def _predict(self, loaded: Loaded, level: float | None) -> dict[str, Array]:
         rows = loaded.rows
         keys = ("estimate", "conf_low", "conf_high") if level else ("estimate",)
         result = {key: np.full(rows, np.nan) for key in keys}
@@ -162,10 +185,27 @@ class Fitted:
 
     model: Model
     data: Patterns
+    # After imputation: each data set's model beside its own rows. `data` is then the first's.
+    datasets: tuple["Fitted", ...] = ()
+    imputer: Imputer | None = None  # for refits
 
     @classmethod
     def on(cls, model: Model, sample: Sample) -> "Fitted":
-        return cls(model, Patterns.build(sample, model.spec.formula, model.design))
+        """Any gaps are filled in as a new row's are, without the outcome."""
+        if model.imputation is None:
+            return cls(model, Patterns.build(sample, model.spec.formula, model.design))
+        fitted = cls.on_imputed(model, model.imputation.samples(sample))
+        return replace(fitted, data=replace(fitted.data, sample=sample))
+
+    @classmethod
+    def on_imputed(cls, model: Model, samples: Iterable[Sample]) -> "Fitted":
+        datasets = tuple(map(cls.on, model.datasets, samples))
+        return cls(model, datasets[0].data, datasets)
+
+    @property
+    def each(self) -> tuple["Fitted", ...]:
+        """The imputed data sets, or else itself."""
+        return self.datasets or (self,)
 
     @property
     def sample(self) -> Sample:
@@ -178,9 +218,14 @@ class Fitted:
 
     @cached_property
     def in_sample(self) -> InSample:
-        return self.model.fit.on(self.data)
+        """After imputation, the first data set's."""
+        return self.datasets[0].in_sample if self.datasets else self.model.fit.on(self.data)
 
     def forecast(self, unseen: bool = False) -> Array:
+        if self.datasets:
+            return self.sample.outcome.average(
+                np.array([one.forecast(unseen) for one in self.each])
+            )
         return self.model.fit.forecast(self.data, unseen)
 
     def distinct_predictions(self, among: int) -> int:
@@ -191,9 +236,14 @@ class Fitted:
 
     def refit(self, weights: Array) -> Refits:
         """Under each row of `weights`, which has a column per pattern."""
+        if self.datasets:
+            assert self.imputer is not None
+            fits = [model.fit for model in self.model.datasets]
+            return refit_imputed(self.imputer, self.model.design, fits, weights)
         return self.model.spec.estimator.refit(self.data, self.model.fit, weights)
 
 
 def one_by_one(models: Mapping[str, Fitted]) -> Iterator[tuple[str, Fitted]]:
     """Copies, whose cached rows are let go before the next model's are computed."""
-    return ((name, replace(fitted)) for name, fitted in models.items())
+    for name, fitted in models.items():
+        yield name, replace(fitted, datasets=tuple(map(replace, fitted.datasets)))

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.errors import Refusal
 from logitflow.formula.design import Design
+from logitflow.imputation.model import ImputationModel
 from logitflow.models.model import Model, Training
 from logitflow.models.protocol import Spec
 from logitflow.models.records import Covariance, Likelihood
@@ -25,16 +26,27 @@ _COVARIANCES = ("covariance", "overdispersed")
 def write_model(model: Model, path: str | Path) -> None:
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "level": model.level}
     header |= {name: asdict(getattr(model, name)) for name in ("spec", *_SECTIONS)}
-    header["likelihood"] = model.likelihood._asdict()
-    header["variances"] = model.variances
+    own, arrays = _stored(model)
+    header |= own
+    if model.imputation:
+        header |= {"imputation": model.imputation.header(), "datasets": []}
+        arrays |= {f"imputation_{key}": each for key, each in model.imputation.arrays.items()}
+        for at, (own, more) in enumerate(map(_stored, model.datasets)):
+            header["datasets"].append(own)
+            arrays |= {f"{at}_{key}": each for key, each in more.items()}
+    with Path(path).open("wb") as file:
+        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+
+
+def _stored(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What differs between imputed data sets, as JSON and as arrays."""
+    header = {"likelihood": model.likelihood._asdict(), "variances": model.variances}
     arrays = {"profile": model.profile}
     for name in ("fit", *_COVARIANCES):
         if record := getattr(model, name):
             keys = (each.name for each in fields(record) if each.name != "spec")
             arrays |= {f"{name}_{key}": getattr(record, key) for key in keys}
-    stored: dict[str, Any] = {key: value for key, value in arrays.items() if value is not None}
-    with Path(path).open("wb") as file:
-        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **stored)
+    return header, {key: value for key, value in arrays.items() if value is not None}
 
 
 def read_model(path: str | Path) -> Model:
@@ -50,7 +62,21 @@ def read_model(path: str | Path) -> Model:
     if version == 1:
         _upgrade_format_1(header, arrays)
     parts: dict[str, Any] = {name: section(**header[name]) for name, section in _SECTIONS.items()}
-    parts |= {name: Covariance(**found) for name in _COVARIANCES if (found := _part(arrays, name))}
+    model = _restored(parts, header, arrays)
+    if "imputation" not in header:
+        return model
+    datasets = (
+        _restored(parts, header | own, _part(arrays, str(at)))
+        for at, own in enumerate(header["datasets"])
+    )
+    imputation = ImputationModel.restore(header["imputation"], _part(arrays, "imputation"))
+    return replace(model, datasets=tuple(datasets), imputation=imputation)
+
+
+def _restored(sections: dict[str, Any], header: dict[str, Any], arrays: dict[str, Array]) -> Model:
+    parts: dict[str, Any] = sections | {
+        name: Covariance(**found) for name in _COVARIANCES if (found := _part(arrays, name))
+    }
     spec = Spec(**header["spec"])
     return Model(
         **parts,
@@ -64,7 +90,7 @@ def read_model(path: str | Path) -> Model:
 
 def _part(arrays: dict[str, Array], name: str) -> dict[str, Any]:
     return {
-        key.removeprefix(f"{name}_"): value if value.ndim else value.item()
+        key.removeprefix(f"{name}_"): value if np.ndim(value) else np.asarray(value).item()
         for key, value in arrays.items()
         if key.startswith(f"{name}_")
     }

@@ -59,6 +59,8 @@ class Patterns:
         counts = None if sample.frequencies is None else expanded.of_rows(sample.frequencies)
         outcome: Column = sample.frame[sample.roles.outcome] if expanded.per_row == 1 else y
         complete = all(is_sound(frame[name]) for name in sources if name in frame)
+        # Imputed data sets keep their rows apart, and so in step with one another.
+        complete &= not sample.account.keeps_gaps
         if complete and (patterns := find_patterns([outcome, *frame.values()])):
             examples, members = patterns
             frame, y = take(frame, examples), y[examples]

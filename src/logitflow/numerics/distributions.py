@@ -1,12 +1,13 @@
 """Tests and intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from logitflow.numerics.arrays import Array
+from logitflow.numerics.arrays import Array, triangular_factor
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,33 @@ def wald_statistic(contrasts: Array, root: Array) -> float:
         return np.nan
     solution, _, rank, _ = np.linalg.lstsq(root / sizes[:, None], contrasts / sizes, rcond=1e-10)
     return float(solution @ solution) if rank == len(contrasts) else np.nan
+
+
+def d1_test(values: Array, roots: Sequence[Array], complete_df: float) -> Test:
+    """Wald's test over imputed data sets, which have a row of `values` and a root each (Li,
+    Raghunathan and Rubin 1991)."""
+    (count, df), mean = values.shape, values.mean(axis=0)
+    within = triangular_factor(np.hstack(roots).T).T / np.sqrt(count)
+    scaled = np.linalg.solve(within, np.vstack([mean, values - mean]).T)
+    increase = (1 + 1 / count) * float((scaled[:, 1:] ** 2).sum()) / (count - 1) / df
+    statistic = float(scaled[:, 0] @ scaled[:, 0]) / (1 + increase)
+    if increase > 1e-14:
+        complete_df = _d1_denominator(increase, df, count, complete_df)
+    return f_test("wald", statistic, df, complete_df)
+
+
+def _d1_denominator(increase: float, df: int, count: int, complete_df: float) -> float:
+    """With Reiter's (2007) correction for small samples, where it is defined."""
+    t, observed = df * (count - 1), (1 - 2 / (complete_df + 3)) * complete_df
+    if t <= 4:
+        return min(t * (1 + 1 / df) * (1 + 1 / increase) ** 2 / 2, observed)
+    a = increase * t / (t - 2)
+    two, four = observed - 2 * (1 + a), observed - 4 * (1 + a)
+    if np.isinf(observed) or four <= 0:
+        return min(4 + (t - 4) * (1 + 1 / a) ** 2, observed)
+    terms = two / (1 + a) ** 2 + 8 * two / ((1 + a) * four) + 4 / (1 + a) + 4 / two
+    terms += 16 * two / four**2 + 8 / four
+    return 4 + four / (1 + a**2 * terms / (t - 4))
 
 
 def critical_value(level: float, df: Array | float = np.inf) -> Any:

@@ -26,6 +26,13 @@ class TwoClasses(Outcome):
     def mean(self, forecast: Array) -> Array:
         return LOGIT.mean(forecast)
 
+    def average(self, forecasts: Array) -> Array:
+        with np.errstate(invalid="ignore"):
+            event, other = (
+                np.logaddexp.reduce(-np.logaddexp(0, sign * forecasts)) for sign in (-1, 1)
+            )
+        return event - other
+
     def losses(self, y: Array, forecast: Array, weights: Array) -> dict[str, Array]:
         with np.errstate(all="ignore"):
             return {

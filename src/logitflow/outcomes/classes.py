@@ -47,6 +47,10 @@ class Nominal(Outcome):
     def mean(self, forecast: Array) -> Array:
         return np.exp(forecast)
 
+    def average(self, forecasts: Array) -> Array:
+        with np.errstate(invalid="ignore"):
+            return np.logaddexp.reduce(forecasts) - np.log(len(forecasts))
+
     def losses(self, y: Array, forecast: Array, weights: Array) -> dict[str, Array]:
         """Brier's score sums over the classes."""
         own, risks = forecast[..., y, np.arange(len(y))], np.exp(forecast)

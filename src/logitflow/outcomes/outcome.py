@@ -77,6 +77,10 @@ class Outcome(ABC):
     def mean(self, forecast: Array) -> Array:
         return forecast
 
+    def average(self, forecasts: Array) -> Array:
+        """Along the first axis: the forecast whose mean is the mean of theirs."""
+        return forecasts.mean(axis=0)
+
     def losses(self, y: Array, forecast: Array, weights: Array) -> dict[str, Array]:
         """Weighted means along the last axis."""
         with np.errstate(all="ignore"):

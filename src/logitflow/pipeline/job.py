@@ -4,6 +4,7 @@ import gc
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
@@ -18,6 +19,8 @@ from logitflow.results.tables import write_csv
 
 if TYPE_CHECKING:
     from logitflow.data.sample import Sample
+    from logitflow.imputation.imputed import Imputed
+    from logitflow.imputation.imputer import Imputer
     from logitflow.models.model import Fitted, Model
     from logitflow.validation.refitting import Arrays
 
@@ -155,7 +158,22 @@ class Job:
         from logitflow.models.model_file import read_model
 
         model = read_model(self.input.model)
+        if model.imputation:
+            imputer = self.imputer()
+            return replace(Fitted.on(model, imputer.sample), imputer=imputer)
         return Fitted.on(model, self.sample(model.design.columns))
+
+    def imputer(self) -> "Imputer":
+        from logitflow.imputation.imputer import Imputer
+
+        sample = self.sample()
+        return Imputer(sample, auxiliary=sample.account.auxiliary or (), **self["imputer"])
+
+    def imputed(self) -> "Imputed | None":
+        from logitflow.imputation.imputed import Imputed, read_imputed
+
+        paths = self.input.get("imputed")
+        return Imputed.join(list(map(read_imputed, paths))) if paths else None
 
     def saved_models(self) -> dict[str, "Model"]:
         from logitflow.models.model_file import read_model
@@ -163,7 +181,11 @@ class Job:
         return dict(zip(self["models"], map(read_model, self.input.models), strict=True))
 
     def models(self) -> dict[str, "Fitted"]:
+        """On the imputed data sets, if the rule has them among its inputs."""
         from logitflow.models.model import Fitted
 
-        sample = self.sample()
-        return {name: Fitted.on(model, sample) for name, model in self.saved_models().items()}
+        sample, models = self.sample(), self.saved_models()
+        if imputed := self.imputed():
+            samples = list(imputed.samples(sample))
+            return {name: Fitted.on_imputed(model, samples) for name, model in models.items()}
+        return {name: Fitted.on(model, sample) for name, model in models.items()}

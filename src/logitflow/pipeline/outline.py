@@ -7,6 +7,7 @@ import numpy as np
 
 from logitflow.errors import Refusal
 from logitflow.formula.structure import structure
+from logitflow.inference.coefficients import parameter_estimates
 from logitflow.inference.univariable import variables_behind
 from logitflow.inference.variables import grid, variables
 from logitflow.models.conditional import matched_sets
@@ -32,7 +33,7 @@ def outline(fitted: Fitted) -> Row:
         "is_robust": model.is_robust,
         "overdispersed": model.overdispersed is not None,
         "dependent": model.is_dependent,
-        "df": model.trusted.df,
+        "df": min(np.ravel(parameter_estimates(model, model.trusted).df).tolist(), default=np.inf),
         "slopes": slopes,
         "class_sizes": sizes,
         "events_per_parameter": min(sizes) / slopes if sizes and slopes else None,

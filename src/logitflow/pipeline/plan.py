@@ -20,6 +20,8 @@ DEFAULT_CONFIG = "config/config.yaml"
 _UNPACKED = {".gz": 5, ".parquet": 3, ".xlsx": 10, ".ods": 20}  # size in memory over size on disk
 _SHARD_MB = 3_000  # megabytes refitted, about a minute's work
 _MOST_SHARDS = 100
+_SHARDED = {"impute": "imputed", "cross_validate": "folds", "bootstrap": "replicates"}
+_IMPUTING_COST = 50  # of one data set, in refits
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,7 @@ class Plan:
     ) -> dict[str, Any]:
         values = settings.for_stage(self.study, stage, self.stems.get(model or ""))
         if shard is not None:
-            values["shard"] = [
-                int(shard),
-                self.shard_count("folds" if stage == "cross_validate" else "replicates"),
-            ]
+            values["shard"] = [int(shard), self.shard_count(_SHARDED[stage])]
         if stage == "draw":
             values["drawings"] = [[*drawing, suffix] for drawing, suffix, _ in self.drawings]
         if stage == "write_report":
@@ -87,6 +86,13 @@ class Plan:
         count = self.shard_count(kind)
         return [self.shard(kind, stem, index) for stem in self.stems for index in range(count)]
 
+    def imputed_shard(self, index: int | str) -> str:
+        return self.path(f"work/imputed/{index}.npz")
+
+    @property
+    def imputed(self) -> list[str]:
+        return list(map(self.imputed_shard, range(self.shard_count("imputed"))))
+
     def bundle(self, stage: str) -> str:
         return self.path(f"work/{stage}.json")
 
@@ -113,6 +119,7 @@ class Plan:
             has_test_rows=bool(study.validation.test_key),
             has_subgroups=bool(study.validation.by or study.validation.fold_column),
             has_univariable=study.publication.univariable,
+            imputes=bool(study.imputation),
             has_grid=bool(study.likelihood_grid),
             has_rows_to_score=bool(study.predict),
             has_variance_parameters=any(kind.variance_parameters for kind in study.kinds.values()),
@@ -185,23 +192,34 @@ class Plan:
 
     @property
     def memory_mb(self) -> int:
-        return ceil(1_000 + (5 + len(self.stems)) * self.megabytes)
+        return ceil(1_000 + (5 + len(self.stems)) * max(self._datasets, 1) * self.megabytes)
 
     def minutes(self, passes: int) -> int:
         return 10 + ceil(passes * (self.megabytes + 1) / 2_000)
 
     def _refits(self, kind: str) -> int:
         validation = self.study.validation
+        if kind == "imputed":
+            return self._datasets
         if kind == "replicates":
             return self.study.inference.bootstrap
         if not self.facts.runs("cross_validate"):
             return 0
         return 10 if validation.fold_column else validation.folds * (validation.repeats or 1)
 
+    @property
+    def _datasets(self) -> int:
+        return self.study.imputation.datasets if self.study.imputation else 0
+
+    def _cost(self, kind: str) -> int:
+        """In plain refits. After imputation, each fold and replicate imputes again."""
+        each = _IMPUTING_COST * (1 if kind == "imputed" else self._datasets)
+        return self._refits(kind) * max(each, 1)
+
     def shard_count(self, kind: str) -> int:
         refits = self._refits(kind)
-        by_size = min(ceil(refits * max(self.megabytes, 1e-6) / _SHARD_MB), _MOST_SHARDS)
+        by_size = min(ceil(self._cost(kind) * max(self.megabytes, 1e-6) / _SHARD_MB), _MOST_SHARDS)
         return min(self.study.shards or by_size, refits)
 
     def refits_per_shard(self, kind: str) -> int:
-        return ceil(self._refits(kind) / max(self.shard_count(kind), 1))
+        return ceil(self._cost(kind) / max(self.shard_count(kind), 1))

@@ -13,18 +13,21 @@ _DATA = (
     *("results/registry.py", "results/tables.py"),
     *("syntax", "numerics", "columns", "formula", "outcomes", "data"),
 )
-_FIT = (*_DATA, "solver", "models", "inference")
+_IMPUTATION = (*_DATA, "solver", "imputation")
+_FIT = (*_IMPUTATION, "models", "inference")
 _ANALYSIS = (*_FIT, "validation", "results", "pipeline/stages.py", "pipeline/outline.py")
 _PRESENTATION = ("catalogue.py", "limits.py", "threads.py", "results", "checks", "presentation")
 _CODE = {
-    "clean": _DATA,
+    "clean": (*_DATA, "imputation/imputer.py"),
     "clean_test": _DATA,
-    "describe": _DATA,
+    "impute": (*_IMPUTATION, "validation/refitting.py"),
+    "describe": _IMPUTATION,
     "fit": _FIT,
     "review": ("catalogue.py", "results", "checks"),
     "draw": _PRESENTATION,
     "write_report": _PRESENTATION,
 }
+_IMPUTING = ("impute", "fit", "cross_validate", "bootstrap")
 _NUMERICS = ("numpy", "scipy", "pyarrow")
 _READERS = (*_NUMERICS, "charset-normalizer", "pandas", "pyreadstat", "python-calamine")
 _LIBRARIES = {
@@ -52,7 +55,12 @@ def for_stage(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         "libraries": of_libraries(*_LIBRARIES.get(stage, _NUMERICS)),
         **({"name": model} if model else {}),
         **_values(study, stage, model),
+        **({"imputer": _imputer(study)} if study.imputation and stage in _IMPUTING else {}),
     }
+
+
+def _imputer(study: Study) -> dict[str, Any]:
+    return {"formulas": list(dict.fromkeys(study.formulas.values())), "seed": study.seed}
 
 
 def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
@@ -74,7 +82,10 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
                 "roles": _roles(study),
                 "usage": asdict(Usage.of(study.formulas.values())),
                 "carried": study.carried,
+                "auxiliary": study.imputation and study.imputation.auxiliary,
             }
+        case "impute":
+            return {"datasets": study.imputation and study.imputation.datasets}
         case "clean_test":
             return {
                 "files": _checksums(validation.test_data or study.data.path),
@@ -84,7 +95,9 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
             }
         case "describe":
             named = study.publication.model_dump(include={"per", "hide", "table_one_by"})
-            return {"formulas": list(study.formulas.values()), "publication": named}
+            return {"formulas": list(study.formulas.values()), "publication": named} | (
+                {"smallest_group": study.report.smallest_group} if study.imputation else {}
+            )
         case "fit":
             spec = study.models[model or ""].model_dump() | {"family": study.families[model or ""]}
             if spec["method"] in MIXTURES and spec["penalty"] is None:
@@ -130,6 +143,7 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
                 "inference": True,
                 "design": True,
                 "report": True,
+                "imputation": True,
             }
             return {"study": study.model_dump(include=shown), "dpi": study.figures.dpi}
     provenance = {
@@ -162,6 +176,8 @@ def keys_naming(study: Study, column: str) -> list[str]:
         if column in parse_formula(text).mentioned
     ]
     subgroups = ["validation.by"] if column in study.validation.by else []
+    if study.imputation and column in study.imputation.auxiliary:
+        keys["imputation.auxiliary"] = column
     return [key for key, name in keys.items() if name == column] + subgroups + models
 
 

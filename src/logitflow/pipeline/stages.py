@@ -17,11 +17,13 @@ from logitflow.inference.curvature import shape
 from logitflow.inference.effect_changes import Effect, effect_changes
 from logitflow.inference.goodness import goodness_of_fit
 from logitflow.inference.hypotheses import nested_tests, term_tests
+from logitflow.inference.imputed import complete_cases
 from logitflow.inference.shapes import variable_tests
 from logitflow.inference.univariable import univariable_fits
 from logitflow.inference.variables import MOST_LEVELS, variables
 from logitflow.models.glm.surface import likelihood_grid
 from logitflow.models.model import RELATIVE, Fitted, one_by_one
+from logitflow.numerics.arrays import Array
 from logitflow.pipeline.outline import link_curves, outline, predictor_line
 from logitflow.results.rows import Columns, Parked, stacked
 from logitflow.results.tables import labelled
@@ -39,6 +41,7 @@ def infer(
     order: list[str],
     replicates: Resampled,
     grid: dict[str, Any] | None,
+    with_gaps: Sample | None = None,
 ) -> Bundle:
     """Coefficients, comparison and tests. A name in `order` that was not fitted is saturated."""
     bundle: Bundle = defaultdict(list)
@@ -49,7 +52,10 @@ def infer(
             bundle["variance_parameters"] += labelled(fitted.model.variances, model=name)
             bundle["term_tests"] += labelled(term_tests(fitted), model=name)
             bundle["goodness_of_fit"] += labelled(goodness_of_fit(fitted), model=name)
-            bundle["shapes"].append({"model": name, **shape(fitted)})
+            bundle["shapes"].append({"model": name, **shape(fitted.each[0])})
+            if with_gaps is not None:
+                rows = complete_cases(fitted.model, with_gaps)
+                bundle["complete_cases"] += labelled(rows, model=name)
     bundle["comparison"] = comparison({name: models.get(name) for name in order})
     bundle["nested_tests"] = nested_tests(models)
     bundle["models"] = {name: outline(fitted) for name, fitted in models.items()}
@@ -124,9 +130,9 @@ def explain(
             else:  # the regression table gives a curve its test, whatever the aim
                 bundle["variable_tests"] += labelled(variable_tests(fitted, found), model=name)
         bundle["variance_inflation"] += labelled(
-            diagnostics.variance_inflation(fitted.model), model=name
+            diagnostics.variance_inflation(fitted.each[0].model), model=name
         )
-        rows = diagnostics.row_diagnostics(fitted)
+        rows = diagnostics.row_diagnostics(fitted.each[0])
         bundle["pictures"].append(
             {
                 "model": name,
@@ -141,6 +147,8 @@ def explain(
                 else None,
             }
         )
+        if fitted.datasets:  # a row's own outcome helped to fill it in
+            rows["fitted"] = _predictions(Fitted.on(fitted.model, folds.sample))[0]
         if folds.count:
             rows["out_of_fold" if has_risks else f"out_of_fold_{RELATIVE}"] = out_of_fold(
                 fitted, folds, results(name)
@@ -162,8 +170,13 @@ def with_test_rows(columns: Columns, models: Models, test: Sample) -> Columns:
     is_test = np.arange(count + len(test)) >= count
     columns.append(("sample", Categories.of(is_test.astype(np.int8), ("training", "test"))))
     for name, fitted in one_by_one(on_test_rows(models, test)):
-        means = fitted.model.means_at(fitted.data.frame, len(fitted.data), None)["estimate"]
-        values = np.append(np.full(count, np.nan), fitted.data.to_rows(means[0]))
+        values = np.append(np.full(count, np.nan), _predictions(fitted)[0])
         key = "test" if fitted.model.spec.kind.has_risks else f"test_{RELATIVE}"
         columns.append((f"{key}_{name}", parked.add(values)))
     return columns
+
+
+def _predictions(fitted: Fitted) -> Array:
+    """As (classes, rows)."""
+    means = (one.model.means_at(one.data.frame, len(one.data), None) for one in fitted.each)
+    return fitted.data.to_rows(np.mean([each["estimate"] for each in means], axis=0))

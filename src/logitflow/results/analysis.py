@@ -28,6 +28,7 @@ class Analysis:
         # What the study's aim leaves out was not computed.
         self.explains = study["report"]["aim"] != "predict"
         self.predicts = study["report"]["aim"] != "explain"
+        self.datasets: int = (study["imputation"] or {"datasets": 0})["datasets"]  # imputed
         design = study["design"]
         self.sampled = design["weight_kind"] == "sampling"
         self.is_survey = bool(self.sampled or design["cluster"] or design["strata"])

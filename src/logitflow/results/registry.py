@@ -24,6 +24,7 @@ class Facts:
     has_test_rows: bool = False
     has_subgroups: bool = False
     has_grid: bool = False
+    imputes: bool = False
     has_univariable: bool = False
     has_rows_to_score: bool = False
     has_variance_parameters: bool = False
@@ -108,6 +109,10 @@ def _has_grid(facts: Facts) -> bool:
     return facts.has_grid
 
 
+def _imputes(facts: Facts) -> bool:
+    return facts.imputes
+
+
 def _has_terms(facts: Facts) -> bool:
     return any(model not in facts.without_terms for model in facts.models)
 
@@ -141,12 +146,16 @@ TABLES = {
         "describe",
         "variable level n_kept n_lost mean_kept mean_lost standardised_difference p_value",
     ),
+    "imputation": TableEntry(
+        "describe", "variable level missing share observed imputed r_hat", _imputes
+    ),
     "checks": TableEntry("review", "check model subject status statistic p_value"),
     "coefficients": TableEntry(
         "infer",
         f"model term estimate std_error statistic p_value {_LIMITS} "
         "exp_estimate exp_conf_low exp_conf_high status",
     ),
+    "complete_cases": TableEntry("infer", f"model n term {_ESTIMATE}", _imputes),
     "univariable": TableEntry(
         "infer",
         f"variable formula family link method term {_ESTIMATE} exp_estimate exp_conf_low "
@@ -233,6 +242,8 @@ BUNDLES = {
         "survey",
         "table_one_levels",
         "suspect_codes",
+        "gap_patterns",
+        "imputed_values",
         "test_lost",
         "test_shift",
         "test_overlap",
@@ -306,6 +317,11 @@ FIGURES = {
         "effects:dose_response",
         "Each value of a number against its reference, with the test of non-linearity.",
         overall=_has_doses,
+    ),
+    "imputation": FigureEntry(
+        "imputation:imputation",
+        "Imputed beside observed values, and the chains that drew them.",
+        overall=_imputes,
     ),
     "diagnostics": FigureEntry(
         "diagnostics:diagnostics",

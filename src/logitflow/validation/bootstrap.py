@@ -75,6 +75,7 @@ def _replicates(
     sample, rows = fitted.sample, fitted.sample.expanded
     scheme = _scheme(sample, fitted.model.is_robust or bool(fitted.model.overdispersed))
     size = int(np.clip(_BATCH_VALUES // len(rows.y), 1, _LARGEST_BATCH))
+    size = 1 if fitted.datasets else size
     for start in with_progress(shard.of(range(0, replicates, size)), label):
         times = scheme.draw(min(size, replicates - start), seed, start // size)
         if times.shape[1] < len(rows.y):

@@ -39,6 +39,7 @@ def cross_validate(
     data, weights = fitted.data, fitted.sample.expanded.weights
     tasks = list(product(range(folds.repeats_for(fitted.model)), range(folds.count)))
     size = int(np.clip(_BATCH_VALUES // len(weights), 1, _LARGEST_BATCH))
+    size = 1 if fitted.datasets else size
     batches = shard.of([tasks[at : at + size] for at in range(0, len(tasks), size)])
     shares = _held_shares(folds, [task for batch in batches for task in batch])
     pooled_repeats = max(_POOLED_FORECASTS // len(data.sample), 1)

@@ -20,6 +20,7 @@ from logitflow.numerics.draws import deal_folds, split_counts
 _STEADYING = 2_500
 _REPEATED_ROWS = 100_000  # default repeats refit no more rows than this, per fold
 _REPEATED_ENTRIES = 20_000  # nor information matrices with more entries
+_IMPUTED_ROWS = 1_500  # nor do they impute more
 _SEPARATED_REPEATS = 5  # each refit of a separated model needs linear programs
 
 
@@ -46,6 +47,8 @@ class Folds:
             return self.repeats
         affordable = _REPEATED_ENTRIES // max(model.fit.rank, 1) ** 2
         affordable = min(affordable, limits.REPEATS) // model.fit.refit_cost
+        if model.datasets:
+            affordable = min(affordable // len(model.datasets), _IMPUTED_ROWS // len(self.sample))
         if model.fit.direction.any():
             affordable = min(affordable, _SEPARATED_REPEATS)
         return max(min(self._steady_repeats, affordable), 1)

@@ -184,6 +184,8 @@ def _model_notes(results: Results) -> Iterator[str]:
     _ = results.language
     if results.sampled:
         yield _("Estimates are weighted.")
+    if results.datasets:
+        yield _("Pooled over {count} imputed data sets.", count=results.datasets)
     if results.jackknifed:
         yield _("Errors are by the jackknife over clusters.")
     elif results.is_survey:

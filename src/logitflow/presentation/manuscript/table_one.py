@@ -74,7 +74,14 @@ class _TableOne:
         notes = list(self._notes(rows, has_rates))
         if any(missing.values()):
             header, measures = [*header, _("Missing")], [*measures, ""]
-            notes.append(_("Missing counts the rows left out for lacking the variable."))
+            notes.append(
+                _(
+                    "The figures are means over the imputed data sets. Missing counts the rows "
+                    "that lacked the variable."
+                )
+                if results.datasets
+                else _("Missing counts the rows left out for lacking the variable.")
+            )
         caption = _("The sample")
         if self.groups:
             caption = _("The sample, by {outcome}", outcome=results.label(self.by))

@@ -81,12 +81,46 @@ def _incomplete(results: Results, row: Row) -> str:
         **_lost(results, row),
     )
     step = _(
-        "The results may be biased. Find out why the values are missing, and see whether the "
-        "findings hold in a study without that column."
+        "The results may be biased. Find out why the values are missing. To keep those rows, add "
+        "“imputation: {{datasets: 20}}” to the config."
     )
     if row["subject"] == results.outcome["column"]:
         step = _("The results may be biased. Find out why the outcome is missing.")
+    elif results.datasets or row["subject"] not in _predictors(results):
+        step = _("The results may be biased. Find out why the values are missing.")
     return " ".join([lost, *_lost_outcome(results, row), step])
+
+
+def _predictors(results: Results) -> set[str]:
+    return {column for each in results.expressions.values() for column in each["columns"]}
+
+
+def _imputation(results: Results, rows: Table) -> str:
+    _, sentences = results.language, []
+    if unmixed := [row for row in rows if "needed" not in row["evidence"]]:
+        columns = (
+            f"{_.quote(results.label(row['subject']))} ({_.fixed(row['statistic'], 2)})"
+            for row in unmixed
+        )
+        sentences.append(
+            _(
+                "The imputation's chains disagree, by R-hat, on {columns}. The data says little "
+                "of those values. Add auxiliary columns that tell of them, or leave them out.",
+                columns=_.join(columns),
+            )
+        )
+    sentences += [
+        _(
+            "Up to {share} of the information on a coefficient is missing, so with {count} "
+            "imputed data sets its error depends on the seed. Set imputation.datasets to {needed}.",
+            share=_.percent(row["statistic"], 0),
+            count=results.datasets,
+            needed=row["evidence"]["needed"],
+        )
+        for row in rows
+        if row not in unmixed
+    ]
+    return " ".join(sentences)
 
 
 def _test_rows_lost(results: Results, rows: Table) -> str:
@@ -383,6 +417,7 @@ def _refits(results: Results, rows: Table) -> str:
 # By check. Each is given that check's concerns about one model, or about the study.
 SENTENCES: dict[str, Callable[[Results, Table], str]] = {
     "missing_rows": _missing_rows,
+    "imputation": _imputation,
     "suspect_codes": _suspect_codes,
     "few_clusters": _few_clusters,
     "test_rows_lost": _test_rows_lost,

@@ -14,6 +14,10 @@ CHECKS = {
         N_("Missing values"),
         N_("many rows were left out, or their outcome differs from the others'."),
     ),
+    "imputation": (
+        N_("Imputation"),
+        N_("the chains have not mixed, or the data sets are too few."),
+    ),
     "suspect_codes": (
         N_("Codes taken for numbers"),
         N_("a value such as 99 or −9 stands apart from the rest."),

@@ -62,7 +62,7 @@ def coefficients(results: Results, model: str) -> Grid:
                 share=_.percent(outside),
             )
         )
-    if fit["likelihood"] > 0 and not results.sampled and results.predicts:
+    if fit["likelihood"] > 0 and not (results.sampled or results.datasets) and results.predicts:
         notes.append(
             _("The likelihood at these estimates is {value}.", value=_.number(fit["likelihood"]))
         )
@@ -166,6 +166,8 @@ def comparison(results: Results) -> Grid:
     notes = [] if aic_applies(results) else [_("AIC and BIC do not apply to these data.")]
     if results.sampled:
         notes.append(_("The figures are weighted."))
+    if results.datasets:
+        notes.append(_("The figures are means over the imputed data sets."))
     if len({tuple(model["sets"]) for model in results.models.values()}) > 1:
         notes.append(_("Compare a conditional model only with others on the same matched sets."))
     elif not choices.deviances_compare(results):
@@ -209,6 +211,8 @@ def goodness(results: Results) -> Grid:
         for row in table
     ]
     notes = [_("A small p means that the model misses something in the data.")]
+    if results.datasets:
+        notes.append(_("Each test is that of the imputed data set with the median p-value."))
     if not all(row["applies"] for row in table):
         notes.append(
             _(

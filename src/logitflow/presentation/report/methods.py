@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from logitflow.checks import choices
 from logitflow.presentation import vocabulary
-from logitflow.presentation.report import grouped
+from logitflow.presentation.report import grouped, imputation
 from logitflow.presentation.results import Results
 
 
@@ -14,7 +14,16 @@ def methods(results: Results, version: str) -> str:
         version=version,
         seed=results.study["seed"],
     )
-    parts = (_estimation, grouped.methods, _errors, _effects, _validation, _bootstrap, _checks)
+    parts = (
+        _estimation,
+        imputation.methods,
+        grouped.methods,
+        _errors,
+        _effects,
+        _validation,
+        _bootstrap,
+        _checks,
+    )
     return " ".join([*(sentence for part in parts for sentence in part(results)), closing])
 
 
@@ -45,10 +54,14 @@ def _estimation(results: Results) -> Iterator[str]:
     if condition := results.study["validation"]["test"]:
         yield _("The rows that meet {test} were held out before any fitting.", test=condition)
     rows = _.count(results.account["steps"][-1]["rows"])
-    yield _(
-        "All models were fitted to the same {rows} rows, those complete in every variable used.",
-        rows=rows,
-    )
+    if results.datasets:
+        yield _("All models were fitted to the same {rows} rows, which have an outcome.", rows=rows)
+    else:
+        yield _(
+            "All models were fitted to the same {rows} rows, those complete in every variable "
+            "used.",
+            rows=rows,
+        )
     if given := [_.quote(name) for name in models if not results.row("coefficients", model=name)]:
         yield _("Nothing was estimated for {models}: its equation was given.", models=_.join(given))
     firth = [_.quote(name) for name, model in models.items() if model["method"] == "firth"]
@@ -93,7 +106,7 @@ def _errors(results: Results) -> Iterator[str]:
             "For {models}, standard errors are robust (sandwich).",
             models=_.join(working, len(working)),
         )
-    if results.is_robust:
+    if results.is_robust and not results.datasets:
         df = next(iter(results.models.values()))["df"]
         yield _("Tests and intervals have {count} degrees of freedom.", count=_.count(df))
     if dispersed := [

@@ -24,6 +24,7 @@ from logitflow.presentation.report import (
     findings,
     fit_tables,
     grouped,
+    imputation,
     prediction,
     prediction_tables,
     sample_tables,
@@ -65,6 +66,7 @@ def write_page(
         effect_tables=effect_tables,
         fit_tables=fit_tables,
         grouped=grouped,
+        imputation=imputation,
         prediction_tables=prediction_tables,
         sample_tables=sample_tables,
         table_one=table_one,
@@ -120,6 +122,7 @@ def _sections(results: Results) -> dict[str, str]:
         "findings": _("Findings"),
         "sample": _("The sample"),
         **body,
+        **({"imputation": _("Imputation")} if results.rows("imputation") else {}),
         **({"diagnostics": _("Diagnostics")} if results.with_terms else {}),
         "checks": _("Checks"),
         "methods": _("Methods"),
@@ -134,6 +137,8 @@ def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]
         _("Who was analysed"),
         [findings.who(results), grouped.sets(results, model), prediction.who_was_tested(results)],
     )
+    if results.datasets:
+        who[1].insert(1, imputation.summary(results))
     which = _("Which model"), [which_model(results, verdict), findings.fit(results, model)]
     says = _("What it says"), meaning(results, model) if results.explains or asks else []
     predicts = (
