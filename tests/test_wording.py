@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from support import analysed
+from support import analysed, close
 
 from logitflow.checks import of_model
 from logitflow.presentation.figures import estimation, forest
 from logitflow.presentation.report import fit_tables
+from logitflow.presentation.report.meaning import meaning
 from logitflow.presentation.report.methods import methods
 
 RANDOM = np.random.default_rng(3)
@@ -56,3 +57,18 @@ def test_an_overall_effect_is_not_drawn_as_one_groups():
     results = analysed(ROWS, models={"a": "y ~ drug * sex + x", "b": "y ~ drug * sex + x + visits"})
     effects = forest.coefficients(results).axes[1]
     assert len(effects.lines[0].get_xdata()) == 1  # of x alone
+
+
+def test_an_adjusted_answer_has_the_crude_one_beside_it():
+    results = analysed(ROWS, models={"full": "y ~ drug + x"}, effects=[{"of": "drug"}])
+    no, yes = ROWS.groupby("drug")["y"].mean()
+    close(results.row("contrasts", model="(crude)", measure="difference")["estimate"], yes - no)
+    text = meaning(results, "full")[0]
+    assert f"Without adjustment, the probability is higher: {yes:.1%} against {no:.1%}" in text
+    assert "adjusted for “x”, there is no clear difference" in text
+
+
+def test_a_listed_crude_model_is_not_repeated():
+    models = {"alone": "y ~ drug", "full": "y ~ drug + x"}
+    results = analysed(ROWS, models=models, effects=[{"of": "drug"}])
+    assert {row["model"] for row in results.rows("contrasts")} == set(models)

@@ -16,6 +16,8 @@ def asked(analysis: Analysis) -> list[Table]:
 
 def _answering(analysis: Analysis, rows: Table) -> Table:
     """No statistic can tell a confounder from a mediator, so none chooses the adjustment."""
+    if rows[0]["model"] not in analysis.models:  # the crude answer that was added
+        return [rows[0], *_answering(analysis, rows[1:])]
     rows = [row for row in rows if variable_test(analysis, row["model"], row["variable"])] or rows
     named = where(rows, model=analysis.study["report"]["model"])
     if rows[0]["groups"][0]["parts"]:  # the groups can differ freely only in an interaction

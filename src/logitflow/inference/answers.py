@@ -76,12 +76,15 @@ class Answers:
             self._add_curves()
         return self
 
+    def answer_one(self, entry: Mapping[str, Any], number: int) -> None:
+        if question := as_asked(self.fitted.data, self.variables, entry):
+            self._answer(question, number)
+            self._asked.setdefault(question.variable.name, question)
+
     def _answer_asked(self, asked: Asked) -> None:
         for number, entry in enumerate(asked, 1):
             with within(f"effects, question {number}"):
-                if question := as_asked(self.fitted.data, self.variables, entry):
-                    self._answer(question, number)
-                    self._asked.setdefault(question.variable.name, question)
+                self.answer_one(entry, number)
         for name, question in self._asked.items():
             if (shape := self.shapes.get(name)) and len(shape.variable.labels) <= MOST_LEVELS:
                 with suppress(Refusal):

@@ -26,12 +26,14 @@ def variables_behind(data: Patterns) -> dict[Node, tuple[str, ...]]:
     }
 
 
-def univariable_fits(models: Iterable[Fitted], intervals: str) -> Iterator[tuple[str, Fitted]]:
+def univariable_fits(
+    models: Iterable[Fitted], intervals: str, only: str | None = None
+) -> Iterator[tuple[str, Fitted]]:
     """By variable, once for each form, family, link and method that the models give it."""
     done: set[Spec] = set()
     for fitted in models:
         for variable, spec in _specs(fitted):
-            if spec not in done:
+            if spec not in done and only in (None, variable):
                 done.add(spec)
                 with within(f"publication.univariable, '{spec.formula}'"):
                     yield variable, _fit_like(fitted, spec, intervals)

@@ -13,6 +13,7 @@ from logitflow.inference import diagnostics, effects
 from logitflow.inference.answers import Answers, Asked, check_answered, check_asked
 from logitflow.inference.coefficients import coefficients
 from logitflow.inference.comparison import comparison
+from logitflow.inference.crude import crude_answers
 from logitflow.inference.curvature import shape
 from logitflow.inference.effect_changes import Effect, effect_changes
 from logitflow.inference.goodness import goodness_of_fit
@@ -156,6 +157,8 @@ def explain(
         columns += [(f"{key}_{name}", parked.add(values)) for key, values in rows.items()]
         del rows
     check_answered(asked, bundle["questions"])
+    for table, lines in crude_answers(models, asked, bundle["questions"], level).items():
+        bundle[table][:0] = lines
     bundle["effect_changes"] = effect_changes(models, comparable, level)
     bundle["folds"] = folds.count
     return bundle, columns

@@ -101,6 +101,9 @@ class Results(Analysis):
         automatic = 10.0 ** floor(log10(sd)) if is_unusual else 1
         return self.study["publication"]["per"].get(column, automatic)
 
+    def model_name(self, model: str) -> str:
+        return model if model in self.models else self.language("Unadjusted")
+
     def label(self, column: str) -> str:
         return self._labels.get(column, column)
 

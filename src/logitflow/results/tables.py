@@ -10,6 +10,7 @@ from logitflow.results.registry import TABLES
 Row = dict[str, Any]
 Table = list[Row]
 
+CRUDE = "(crude)"  # the model of a crude answer that the config did not list
 ROBUST_COLUMNS = ("std_error", "p_value", "conf_low", "conf_high")
 REFIT_FLAGS = ("separated", "lost_level", "one_class", "not_converged")
 SIGNIFICANT = 0.05

@@ -15,7 +15,7 @@ from logitflow.presentation.figures import style
 from logitflow.presentation.figures.style import INK, WIDTH, wrap
 from logitflow.presentation.results import Results
 from logitflow.presentation.terms import Terms, term_of
-from logitflow.results.tables import Row
+from logitflow.results.tables import CRUDE, Row
 
 _MOST_ESTIMATES = 160  # rows of a forest plot that still fit a page or two
 _KEYS = ("estimate", "conf_low", "conf_high")
@@ -145,7 +145,8 @@ def _forest(results: Results, bands: list[Band], labels: list[str]) -> tuple[Fig
     panels = list(figure.subplots(1, len(labels), sharey=True, squeeze=False).flat)
     has_headings = not all(band.lines for band in bands)
     index = {
-        model: at for at, model in enumerate(dict.fromkeys([*results.predicting, *results.models]))
+        model: at
+        for at, model in enumerate(dict.fromkeys([*results.predicting, *results.models, CRUDE]))
     }
     for panel, (axes, label) in enumerate(zip(panels, labels, strict=True)):
         drawn: dict[int, list[list[float]]] = {}
@@ -177,7 +178,11 @@ def _forest(results: Results, bands: list[Band], labels: list[str]) -> tuple[Fig
     models = sorted({line.model for band in bands for line in band.lines}, key=index.__getitem__)
     if models:
         style.legend(
-            figure, [(Line2D([], [], **style.marker(index[each])), each) for each in models]
+            figure,
+            [
+                (Line2D([], [], **style.marker(index[each])), results.model_name(each))
+                for each in models
+            ],
         )
     return figure, panels
 

@@ -29,7 +29,7 @@ def effects_table(results: Results) -> Grid:
         for model, found in by_model.items():
             indented.add(len(rows))
             figures = (_contrast(results, found[each]) for each in measures)
-            rows.append([model, *figures, _.p(found[measures[0]]["p_value"])])
+            rows.append([results.model_name(model), *figures, _.p(found[measures[0]]["p_value"])])
     notes = cells.notes(has_ratios=True)
     notes.append(
         _("Each odds ratio compares members of one matched set.")

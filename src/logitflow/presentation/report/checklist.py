@@ -133,11 +133,16 @@ def lost_rows(results: Results) -> Grid:
     lost, rows = results.account["lost"], []
     for row in lost["table"]:
         name = results.label(row["variable"])
+        level = results.level(row["level"])
+        if row["variable"] == results.outcome["column"] and results.account["classes"][1:] == [
+            row["level"]
+        ]:
+            level = results.classes["event"]
         in_level = sum(row[f"n_{side}"] * row[f"mean_{side}"] for side in ("kept", "lost"))
         if row["n_lost"] >= fewest and not (row["level"] and round(in_level) < fewest):
             rows.append(
                 [
-                    f"{name}: {results.level(row['level'])}" if row["level"] else name,
+                    f"{name}: {level}" if row["level"] else name,
                     *mean_of(results, row),
                     _.count(row["n_lost"]),
                     _.fixed(row["standardised_difference"], 2),

@@ -24,7 +24,8 @@ class Phrases:
         self.is_grouped = bool(self.groups[0]["parts"])
         self._words = results.outcome_words
         # A count depends on each row's exposure, where a rate does not.
-        outline = results.models[self.model]
+        asking = results.rows("questions", variable=question["variable"])
+        outline = results.models.get(self.model) or results.models[asking[-1]["model"]]
         is_rate = (
             results.outcome_kind == "count" and outline["offsets"] and outline["link"] == "log"
         )
@@ -62,6 +63,8 @@ class Phrases:
 
     def adjustment(self) -> str:
         _, model = self.language, self.language.quote(self.model)
+        if self.model not in self.results.models:
+            return _("Without adjustment")
         if not (others := self.question["others"]):
             return _("In the crude model ({model})", model=model)
         names = _.join(map(self.name, others), most=10)

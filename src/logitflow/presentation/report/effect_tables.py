@@ -41,7 +41,7 @@ def contrasts(results: Results, questions: Table) -> Grid:
                     results.label(row["variable"]),
                     effect_words.contrast(results, question, row["contrast"]),
                     *group,
-                    row["model"],
+                    results.model_name(row["model"]),
                     f"{level} / {reference}",
                     _cell(results, effect_words.differences(results, row)),
                     _cell(results, _.ratios(*(ratio[key] for key in _KEYS))),

@@ -50,7 +50,7 @@ def _answers(results: Results, questions: Table, described: set[tuple[str, str]]
     main, labels = each[-1], questions[-1]["settings"][1:]
 
     def lead(phrases: Phrases) -> str:
-        if (key := (phrases.model, phrases.variable)) in described:
+        if (key := (phrases.model, phrases.variable)) in described and key[0] in results.models:
             return _("In {model}", model=_.quote(phrases.model))
         described.add(key)
         return phrases.adjustment()

@@ -6,6 +6,7 @@ from logitflow.checks import choices
 from logitflow.presentation import vocabulary
 from logitflow.presentation.report import grouped, imputation
 from logitflow.presentation.results import Results
+from logitflow.results.tables import CRUDE
 
 
 def methods(results: Results, version: str) -> str:
@@ -77,7 +78,7 @@ def _estimation(results: Results) -> Iterator[str]:
         )
     if results.study["design"]["weight_kind"] == "frequency":
         yield _("Each row counted as many times as its frequency weight.")
-    if results.rows("univariable"):
+    if results.rows("univariable") or results.row("questions", model=CRUDE):
         yield _("Unadjusted estimates come from a model of each variable alone, on those rows.")
 
 
