@@ -6,11 +6,12 @@ import pytest
 from scipy.special import expit
 from support import analysed, close
 
-from logitflow.checks import of_model
+from logitflow.checks import choices, of_model
 from logitflow.presentation.figures import estimation, forest
 from logitflow.presentation.report import fit_tables
 from logitflow.presentation.report.meaning import meaning
 from logitflow.presentation.report.methods import methods
+from logitflow.presentation.vocabulary import auc_band
 
 RANDOM = np.random.default_rng(3)
 ROWS = pd.DataFrame({"x": RANDOM.normal(size=600), "sex": RANDOM.choice(["f", "m"], 600)})
@@ -72,3 +73,17 @@ def test_a_listed_crude_model_is_not_repeated():
     models = {"alone": "y ~ drug", "full": "y ~ drug + x"}
     results = analysed(ROWS, models=models, effects=[{"of": "drug"}])
     assert {row["model"] for row in results.rows("contrasts")} == set(models)
+
+
+def test_a_score_that_is_right_only_on_average_fails_its_test_of_fit():
+    results = analysed(ROWS, models={"score": "y ~ 0 + offset(0.5 * x)"})
+    rows = ROWS.assign(risk=expit(0.5 * ROWS["x"]))
+    tenths = rows.groupby(pd.qcut(rows["risk"], 10), observed=True)[["y", "risk"]].mean()
+    expected = 60 * (tenths["y"] - tenths["risk"]) ** 2 / (tenths["risk"] * (1 - tenths["risk"]))
+    test = choices.fit_test(results, "score")
+    close([test["statistic"], test["df"]], [expected.sum(), 10])
+    assert of_model.fit(results, "score")[0]["status"] == "concern"
+
+
+def test_an_auc_is_called_what_its_printed_value_is():
+    assert auc_band(0.7997) == auc_band(0.8) != auc_band(0.799)

@@ -52,6 +52,8 @@ def listed_fit_tests(analysis: Analysis) -> Table:
     def is_expected(model: str) -> bool:
         outcome = FAMILIES[analysis.models[model]["family"]].outcome
         is_continuous = outcome in ("continuous", "positive")
+        if analysis.row("variance_parameters", model=model, parameter="theta"):
+            return False
         return not (analysis.is_survey or is_continuous or analysis.has_working_family(model))
 
     rows = analysis.rows("goodness_of_fit")

@@ -154,4 +154,5 @@ _AUC_BANDS = (
 
 
 def auc_band(auc: float) -> str:
-    return next((word for limit, word in _AUC_BANDS if auc < limit), N_("perfect"))
+    shown = auc if auc > 0.99 else round(auc, 3)  # as printed, but never rounded up to perfect
+    return next((word for limit, word in _AUC_BANDS if shown < limit), N_("perfect"))

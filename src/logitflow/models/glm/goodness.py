@@ -89,9 +89,9 @@ def binary_tests(problem: Problem, mean: Array, rank: int, n: int) -> Iterator[t
     """Hosmer and Lemeshow's, over tenths of fitted risk; and Pearson's, over equal rows."""
     y, weights = problem.y, problem.weights
     tenths, groups = quantile_bins(mean, 10, weights)
-    distinct = distinct_rows(problem.x)
+    distinct = distinct_rows(problem.x, problem.offset)
     if groups > 2 and (distinct is None or distinct.max() >= max(10, rank)):
-        test = Counts.pooled(y, mean, weights, tenths).pearson("hosmer_lemeshow", 2)
+        test = Counts.pooled(y, mean, weights, tenths).pearson("hosmer_lemeshow", min(rank, 2))
         yield test, groups > 5 and n >= 50
     if distinct is not None:
         pooled = Counts.pooled(y, mean, weights, distinct)
@@ -99,8 +99,9 @@ def binary_tests(problem: Problem, mean: Array, rank: int, n: int) -> Iterator[t
             yield pooled.pearson("pearson_grouped", rank), True
 
 
-def distinct_rows(x: Matrix) -> Array | None:
-    """Which rows of the matrix are equal."""
+def distinct_rows(x: Matrix, offset: Array | None = None) -> Array | None:
+    """Which rows of the matrix are equal, and have one offset."""
     if x.rows > _MOST_PATTERNS:
         return None
-    return np.unique(x.times(np.sqrt(np.pi + np.arange(x.width))), return_inverse=True)[1]
+    mixed = x.times(np.sqrt(np.pi + np.arange(x.width)))
+    return np.unique(mixed if offset is None else mixed + np.e * offset, return_inverse=True)[1]

@@ -118,7 +118,10 @@ class Shown:
             ]
         elif terms.is_product(term) and self.is_ratio:
             notes = [
-                _("A product (×) is the factor by which one variable changes another's ratio.")
+                _(
+                    "Among ratios, a product (×) is the factor by which one variable "
+                    "changes another's."
+                )
             ]
         block = Block(terms.variables(term), terms.qualified(name, term))
         if len(rows) > _MOST_LEVELS:

@@ -318,6 +318,12 @@ def _nonlinearity(results: Results, rows: Table) -> str:
 
 def _fit(results: Results, rows: Table) -> str:
     _, (row,) = results.language, rows
+    if results.models[row["model"]]["is_fixed"]:
+        return _(
+            "its predictions depart from the outcomes ({test}, {p}). Recalibrate it before use.",
+            test=_(vocabulary.TESTS[row["subject"]]),
+            p=_.p_phrase(row["p_value"]),
+        )
     return _(
         "it does not fit the data well ({test}, {p}). Look at its binned residuals, and try an "
         "interaction, a curve or another link.",
