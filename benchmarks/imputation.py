@@ -12,16 +12,6 @@ from threadpoolctl import threadpool_limits
 
 import logitflow as lf
 from benchmarks.timing import heading, line, run, seconds
-from logitflow.data.cleaning import clean
-from logitflow.data.readers.frames import open_frame
-from logitflow.data.recipe import Recipe
-from logitflow.data.sample import Roles
-from logitflow.imputation.imputer import Imputer
-from logitflow.inference.coefficients import parameter_estimates
-from logitflow.inference.estimates import pool
-from logitflow.inference.fitting import fit_model
-from logitflow.models.protocol import Spec
-from logitflow.syntax.terms import Usage
 
 STUDIES, ROWS, DATASETS = 1_000, 1_000, 10
 LIMITS = ["estimate", "conf_low", "conf_high"]
@@ -49,12 +39,8 @@ def simulate(random: np.random.Generator, formula: str, beta: list[float]) -> pd
 
 def imputed(formula: str, data: pd.DataFrame, datasets: int, seed: int = 0) -> np.ndarray:
     """The pooled estimates and their limits."""
-    source = open_frame(data)
-    sample = clean(source, Recipe(), Roles("y"), Usage([], None), carried=list(data.columns[1:]))
-    completed = Imputer(sample, [formula], seed=seed).impute(range(datasets))
-    models = [fit_model(each, Spec(formula)).model for each in completed.samples(sample)]
-    columns = pool([parameter_estimates(each, each.covariance) for each in models]).columns(0.95)
-    return np.array([columns[key] for key in LIMITS])
+    table = lf.fit(formula, data, imputation={"datasets": datasets}, seed=seed).coefficients
+    return table[["estimate", "conf_low", "conf_high"]].to_numpy().T
 
 
 def mice(formula: str, studies: list[pd.DataFrame], datasets: int) -> tuple[float, np.ndarray]:

@@ -45,6 +45,7 @@ OPTIONS = {
     "Trials": {"outcome": {"trials": "n"}},
     "Offset": {"terms": " + offset(o)"},
     "Test data": {"test": True},
+    "Imputation": {"imputation": {"datasets": 2}},
 }
 
 
@@ -82,11 +83,14 @@ def test_a_cell(kind, option, cell):
         "validation": {"folds": 2, "repeats": 1},
     }
     test = rows(2) if config.pop("test", False) else None
+    data = rows(1)
+    if "imputation" in config:
+        data.loc[::7, "x"] = np.nan
     if cell != "yes":
         with pytest.raises(Refusal, match=REASONS[cell]):
-            analyse(config, rows(1), test)
+            analyse(config, data, test)
         return
-    results = analyse(config, rows(1), test, explains=True)
+    results = analyse(config, data, test, explains=True)
     slope = results.row("coefficients", term="x")
     assert np.isfinite(slope["estimate"])
     if results.models["m"]["has_errors"]:

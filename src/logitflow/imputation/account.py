@@ -40,7 +40,7 @@ def account(sample: Sample, imputed: Imputed, smallest_group: int) -> dict[str, 
             mean = float(np.average(column[~gap], weights=seen))
             rows = [{"level": "", "observed": mean, "imputed": float(values.mean())}]
         table += [own | row | {"r_hat": r_hat[name]} for row in rows]
-        if len(pictures) < _MOST_PICTURES:
+        if len(pictures) < _MOST_PICTURES and gap.sum() >= smallest_group:
             pictures.append(own | picture | {"chains": traces})
     return {
         "imputation": table,

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,11 @@ class Imputed:
                 for name, values in self.values.items()
             }
             yield replace(sample, frame=sample.frame | columns)
+
+    def pairs(self, sample: Sample, test: Sample | None) -> Iterator[tuple[Sample, Sample | None]]:
+        """Each of the `samples` beside the test rows, which are filled in without their outcome."""
+        tests = repeat(None) if test is None else self.model.samples(test)
+        return zip(self.samples(sample), tests, strict=False)
 
     def r_hat(self) -> dict[str, float]:
         """Gelman and Rubin's, for each column's mean, without the first third of the cycles. NaN

@@ -135,12 +135,17 @@ class Answers:
             "settings": [each.label for each in question.settings],
             "shift": question.settings[-1].shift,
             "groups": [
-                each.outline | {"is_set": each.weights is self._everyone.weights}
+                self._of_group(each) | {"is_set": each.weights is self._everyone.weights}
                 for each in question.groups
             ],
             "others": [name for name in self.shapes if name != question.variable.name],
             "outside": question.outside,
         }
+
+    def _of_group(self, group: Group) -> Row:
+        """Its size is the mean over any imputed data sets."""
+        sizes = [group.on(each.data).size for each in self.fitted.datasets]
+        return group.outline | ({"size": round(np.mean(sizes))} if sizes else {})
 
     def _settings(self, shape: Shape) -> list[Setting]:
         """A line's quartiles. A curve's turn or else its median, and a value far to each side."""
@@ -191,7 +196,7 @@ class Answers:
         """By the clearest interaction that can be drawn."""
         splits = (self._split(other) for other, _ in shape.partners)
         groups = next((each for each in splits if 0 < len(each) <= _MOST_LINES), [self._everyone])
-        self._add("lines", [each.outline for each in groups])
+        self._add("lines", list(map(self._of_group, groups)))
         return groups
 
     def _add_dose_response(self, shape: Shape, reference: Setting) -> None:

@@ -47,8 +47,8 @@ class Group:
         """In another imputed data set, where other rows may belong to it."""
         if self.split is None:
             return replace(self, weights=data.weights)
-        same = (each.weights for each in self.split(data) if each.parts[0] == self.parts[0])
-        return replace(self, weights=next(same, self.weights))
+        same = next((each for each in self.split(data) if each.parts[0] == self.parts[0]), self)
+        return replace(self, weights=same.weights, size=same.size)
 
     @property
     def name(self) -> str:

@@ -74,6 +74,11 @@ class Analysis:
         models = self.models.values()
         return {text: each for model in models for text, each in model["expressions"].items()}
 
+    @cached_property
+    def predictors(self) -> set[str]:
+        """The columns that any model has."""
+        return {column for each in self.expressions.values() for column in each["columns"]}
+
     def columns_of(self, model: str, term: str) -> set[str]:
         components = self.models[model]["terms"][term]
         return {column for each in components for column in self.expressions[each]["columns"]}

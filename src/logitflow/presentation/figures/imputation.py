@@ -16,7 +16,7 @@ def imputation(results: Results) -> Figure:
     _, pictures = results.language, results.rows("imputed_values")
     if not pictures:
         figure = style.canvas(WIDTH, 0.6)
-        figure.suptitle(_("No predictor had a gap, so nothing was imputed."), size=9)
+        figure.suptitle(_("No column has enough gaps to draw."), size=9)
         return figure
     figure, axes = style.panels(2 * len(pictures), 2, 1.45)
     for picture, left, right in zip(pictures, axes[::2], axes[1::2], strict=True):

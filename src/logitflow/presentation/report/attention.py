@@ -84,15 +84,12 @@ def _incomplete(results: Results, row: Row) -> str:
         "The results may be biased. Find out why the values are missing. To keep those rows, add "
         "“imputation: {{datasets: 20}}” to the config."
     )
+    is_grouped = bool(results.account["groupings"])  # which imputation refuses
     if row["subject"] == results.outcome["column"]:
         step = _("The results may be biased. Find out why the outcome is missing.")
-    elif results.datasets or row["subject"] not in _predictors(results):
+    elif results.datasets or is_grouped or row["subject"] not in results.predictors:
         step = _("The results may be biased. Find out why the values are missing.")
     return " ".join([lost, *_lost_outcome(results, row), step])
-
-
-def _predictors(results: Results) -> set[str]:
-    return {column for each in results.expressions.values() for column in each["columns"]}
 
 
 def _imputation(results: Results, rows: Table) -> str:

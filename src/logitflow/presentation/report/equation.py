@@ -49,6 +49,11 @@ def definitions(results: Results, model: str) -> Iterator[str]:
     """What the equation's brackets, splines and summaries stand for."""
     _, outline = results.language, results.models[model]
     yield from grouped.definitions(results, model)
+    if results.rows("imputation"):
+        yield _(
+            "These are the pooled coefficients. The saved model averages each imputed data set's "
+            "prediction, which comes to nearly the same."
+        )
     if any(outline["levels"].values()):
         yield _("A level in square brackets is 1 for those who have it, and otherwise 0.")
     found = (

@@ -11,10 +11,13 @@ from logitflow.presentation.terms import MOST_COEFFICIENTS
 
 
 def summary(results: Results) -> str:
-    _, patterns = results.language, results.rows("gap_patterns")
-    if not patterns:
-        return _("No predictor had a gap, so nothing was imputed.")
-    columns = dict.fromkeys(row["variable"] for row in results.rows("imputation"))
+    _, imputed = (
+        results.language,
+        dict.fromkeys(row["variable"] for row in results.rows("imputation")),
+    )
+    only_auxiliary = set(results.account["auxiliary"]) - results.predictors
+    if not (columns := [name for name in imputed if name not in only_auxiliary]):
+        return _("No predictor had a gap, so imputation changes nothing.")
     return _(
         "Gaps in {columns} were filled in {count} times by multiple imputation, and the results "
         "are pooled. That assumes that, given what was observed, the values are missing at random.",
@@ -36,11 +39,13 @@ def patterns(results: Results) -> Grid:
 
 def values(results: Results) -> Grid:
     _, rows = results.language, list[list[str]]()
+    smallest = results.study["report"]["smallest_group"]
     for name, group in groupby(results.rows("imputation"), itemgetter("variable")):
         own = list(group)
         for at, row in enumerate(own[len(own) == 2 :]):  # one of two levels says it all
             label = ": ".join(filter(None, (results.label(name), results.level(row["level"]))))
-            means = map(_.percent if row["level"] else _.number, (row["observed"], row["imputed"]))
+            imputed = row["imputed"] if row["missing"] >= smallest else None
+            means = map(_.percent if row["level"] else _.number, (row["observed"], imputed))
             missing = f"{_.count(row['missing'])} ({_.percent(row['share'])})"
             rows.append(
                 [label, "" if at else missing, *means, "" if at else _.fixed(row["r_hat"], 2)]
@@ -50,7 +55,12 @@ def values(results: Results) -> Grid:
         "Means, or shares. They rightly differ where the rows with gaps differ from the others. "
         "An R-hat under 1.5 says that the chains have mixed."
     )
-    return Grid(_("Imputed beside observed values"), header, rows, [note])
+    notes = [note]
+    if any(row["missing"] < smallest for row in results.rows("imputation")):
+        notes.append(
+            _("Values imputed for fewer than {count} people are withheld.", count=smallest)
+        )
+    return Grid(_("Imputed beside observed values"), header, rows, notes)
 
 
 def complete_cases(results: Results, model: str) -> Grid:
