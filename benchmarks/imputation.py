@@ -40,7 +40,7 @@ def simulate(random: np.random.Generator, formula: str, beta: list[float]) -> pd
 def imputed(formula: str, data: pd.DataFrame, datasets: int, seed: int = 0) -> np.ndarray:
     """The pooled estimates and their limits."""
     table = lf.fit(formula, data, imputation={"datasets": datasets}, seed=seed).coefficients
-    return table[["estimate", "conf_low", "conf_high"]].to_numpy().T
+    return table[LIMITS].to_numpy().T
 
 
 def mice(formula: str, studies: list[pd.DataFrame], datasets: int) -> tuple[float, np.ndarray]:
