@@ -55,6 +55,7 @@ rule explain:
         imputed=plan.imputed,
         models=plan.models,
         folds=plan.shards("folds"),
+        replicates=plan.shards("replicates") if plan.facts.has_chosen else [],
         test=plan.test_sample,
     output:
         **tables("explain"),

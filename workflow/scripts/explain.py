@@ -20,6 +20,7 @@ with Job(snakemake) as job:
         job["explains"],
         job["smallest_group"],
         job["effects"],
+        job.arrays("replicates"),
     )
     job.write(bundle)
     if test := job.test_sample():

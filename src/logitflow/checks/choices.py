@@ -17,7 +17,14 @@ def trusted(table: Table) -> Table:
 
 
 def coefficients(analysis: Analysis, model: str) -> Table:
-    return trusted(analysis.coefficients(model))
+    """After shrinkage or selection, the only limits are the bootstrap's."""
+    rows = trusted(analysis.coefficients(model))
+    if model not in analysis.chosen:
+        return rows
+    return [
+        row | {f"conf_{end}": row.get(f"bootstrap_{end}", nan) for end in ("low", "high")}
+        for row in rows
+    ]
 
 
 def shows_profile(analysis: Analysis, model: str) -> bool:

@@ -45,6 +45,15 @@ class ByTests(Verdict):
     no_gain_from: dict[str, float]  # larger models
 
 
+@dataclass(frozen=True)
+class ByLoss(Verdict):
+    """AIC cannot rank a model that shrinks or selects."""
+
+    sample: str
+    metric: str
+    losses: dict[str, float]  # the lowest first; empty if the models were not validated
+
+
 def rivals(analysis: Analysis) -> list[str]:
     """The models whose likelihoods are of the same thing as the outcome's; failing any, all."""
 
@@ -68,6 +77,8 @@ def favoured(analysis: Analysis) -> Verdict:
     if not analysis.predicts:
         answering = {row["model"] for row in analysis.rows("questions")}
         return Last(([model for model in models if model in answering] or models)[-1])
+    if not set(models).isdisjoint(analysis.chosen):
+        return _by_loss(analysis, models)
     if not _has_likelihood(analysis):
         return _by_tests(analysis, models)
     return _by_aic([analysis.row("comparison", model=model) for model in models])
@@ -81,7 +92,7 @@ def aic_applies(analysis: Analysis) -> bool:
 def _has_likelihood(analysis: Analysis) -> bool:
     """AIC takes the likelihood at its word, which clustering or overdispersion forbids."""
     rows = (analysis.row("comparison", model=model) for model in rivals(analysis))
-    best = min(rows, key=itemgetter("aic"))
+    best = min(rows, key=lambda row: inf if isnan(row["aic"]) else row["aic"])
     is_dependent = analysis.is_survey or analysis.models[best["model"]]["overdispersed"]
     return not is_dependent and isfinite(best["aic"])
 
@@ -99,6 +110,23 @@ def _by_aic(rows: Table) -> ByAic:
     )
 
 
+def _shared_loss(analysis: Analysis, models: list[str]) -> str:
+    if len({analysis.models[model]["family"] for model in models}) > 1:
+        return "brier" if analysis.two_classes else "rmse"  # each family has its own deviance
+    return "log_loss" if analysis.two_classes else "deviance"
+
+
+def _by_loss(analysis: Analysis, models: list[str]) -> ByLoss:
+    """Test rows come last, since a choice made on them makes them flatter it."""
+    metric = _shared_loss(analysis, models)
+    for sample in ("cv", "optimism_corrected", "test"):
+        found = ((analysis.metric(model, sample, metric), model) for model in models)
+        if len(known := [each for each in found if each[0] is not None]) > 1:
+            losses = {model: loss or 0.0 for loss, model in sorted(known, key=itemgetter(0))}
+            return ByLoss(next(iter(losses)), sample, metric, losses)
+    return ByLoss(models[-1], "apparent", metric, {})
+
+
 def _by_tests(analysis: Analysis, models: list[str]) -> ByTests:
     """The smallest models that no larger one improves on; among them, the best predictor."""
     p_values = {
@@ -109,10 +137,7 @@ def _by_tests(analysis: Analysis, models: list[str]) -> ByTests:
     beaten = {small for (small, _), p in p_values.items() if p < SIGNIFICANT}
     needless = {large for small, large in p_values if small not in beaten}
     standing = [model for model in models if model not in beaten | needless]
-    loss = "log_loss" if analysis.two_classes else "deviance"
-    if len({analysis.models[model]["family"] for model in standing}) > 1:
-        loss = "brier" if analysis.two_classes else "rmse"  # each family has its own deviance
-    sample = choices.fairest_sample(analysis)
+    loss, sample = _shared_loss(analysis, standing), choices.fairest_sample(analysis)
     chosen = min(standing, key=lambda model: analysis.metric(model, sample, loss) or inf)
     return ByTests(
         chosen,

@@ -91,7 +91,7 @@ def fit(analysis: Analysis, model: str) -> Table:
     shape = analysis.row("shapes", model=model)
     if not (test := choices.fit_test(analysis, model)):
         is_testable = analysis.models[model]["slopes"] and not shape["is_saturated"]
-        return [check_row("not_run")] if is_testable else []
+        return [check_row("not_run")] if is_testable and model not in analysis.chosen else []
     departure = sqrt(max(test["statistic"] - test["df"], 0) / (shape["information"] or 1))
     fails = departure > _DEPARTURE and is_clear(test["p_value"], among=len(analysis.predicting))
     if fails and analysis.models[model]["overdispersed"]:  # which is cause enough

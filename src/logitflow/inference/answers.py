@@ -92,7 +92,7 @@ class Answers:
 
     def _answer_clearest(self) -> None:
         """The clearest variables, overall and in the groups of what they interact with."""
-        usable = [each for each in self.shapes.values() if len(each.variable.labels) <= MOST_LEVELS]
+        usable = self._usable()
         clearest = sorted(usable, key=lambda each: by_clarity(each.overall))[:MOST_QUOTED]
         for shape in (each for each in usable if any(each is other for other in clearest)):
             with suppress(Refusal):  # a term need not be defined between the values observed
@@ -103,12 +103,18 @@ class Answers:
 
     def _add_curves(self) -> None:
         """Curves of the first variables, led by those that the study asks about."""
-        usable = [each for each in self.shapes.values() if len(each.variable.labels) <= MOST_LEVELS]
+        usable = self._usable()
         usable.sort(key=lambda each: each.variable.name not in self._asked)
         for shape in usable[:_MOST_CURVES]:
             with suppress(Refusal):
                 lines = [self._curves.predictions(shape, each) for each in self._lines(shape)]
                 self._add("effect_curves", [row for line in lines for row in line])
+
+    def _usable(self) -> list[Shape]:
+        """Not a variable that was dropped, unless it is asked about or all were."""
+        usable = [each for each in self.shapes.values() if len(each.variable.labels) <= MOST_LEVELS]
+        in_use = {*self.fitted.model.columns_in_use, *self._asked}
+        return [each for each in usable if not in_use.isdisjoint(each.variable.columns)] or usable
 
     def _answer(self, question: Question, number: int | None = None) -> None:
         answer, variable = Answer(self.fitted, question), question.variable

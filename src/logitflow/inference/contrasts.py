@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from logitflow.columns.column import Frame
 from logitflow.errors import Refusal
 from logitflow.inference.estimates import Estimates, delta_method, only, pool
 from logitflow.inference.questions import Group, Question, Setting
@@ -87,6 +88,8 @@ class Answer:
             )
         ]
         found = self._estimates(keys, self._on(scale), np.ones_like(self._own))
+        if (draws := self._draws_on(scale)) is not None:
+            found = replace(found, draws=draws.reshape(len(keys), -1))
         return replace(found, scale=scale)
 
     def differences(self, scale: str = "identity") -> tuple[list[Row], Average]:
@@ -98,15 +101,15 @@ class Answer:
             {"contrast": setting.label, "reference": reference.label, "group": group, "class": name}
             for group, setting, name in product(names, settings, self.classes)
         ]
-        within = [_minus(each[:, 1:], each[:, :1]) for each in self._on(scale)]
-        both = (np.concatenate([each, _minus(each[1:], each[:1])]) for each in within)
-        return keys, Average._make(both).flat()
+        return keys, Average._make(map(_differences, self._on(scale))).flat()
 
     def contrasts(self, measure: str) -> Estimates:
         if self.datasets:
             return pool([each.contrasts(measure) for each in self.datasets])
         keys, found = self.differences(SCALES[measure] if self._has_risks else "identity")
         estimates = self._estimates([key | {"measure": measure} for key in keys], found, self._own)
+        if (draws := self._draws_on(SCALES[measure])) is not None:
+            estimates = replace(estimates, draws=_differences(draws).reshape(len(keys), -1))
         # What the model's form makes zero is known exactly.
         exact = ~found.jacobian.any(axis=1) & (found.values == 0)
         root = np.where(exact[:, None], 0, only(np.isfinite(found.values), estimates.root))
@@ -149,25 +152,53 @@ class Answer:
             rest = 1 - values if scale == "logit" else 1
             return Average(np.log(values / rest), jacobian / (values * rest)[..., None])
 
+    @cached_property
+    def _draws(self) -> Array:
+        """Over groups, settings and replicates."""
+        departures = [
+            [
+                self.change.departures(self._frame(group, setting), [group.weights])[0]
+                for setting in self.question.settings
+            ]
+            for group in self.question.groups
+        ]
+        return self.averages.values + np.array(departures)
+
+    def _draws_on(self, scale: str) -> Array | None:
+        if self.fitted.replicated is None:
+            return None
+        with np.errstate(all="ignore"):
+            rest = 1 - self._draws if scale == "logit" else 1
+            return self._draws if scale == "identity" else np.log(self._draws / rest)
+
     def _estimates(self, keys: list[Row], found: Average, own: Array) -> Estimates:
         model = self.fitted.model
         with np.errstate(invalid="ignore"):
             return delta_method(model, model.trusted, keys, *found.flat(), own)
 
-    def _scenario(self, group: Group, setting: Setting) -> Scenario:
+    def _frame(self, group: Group, setting: Setting) -> Frame:
         variable, data = self.question.variable, self.fitted.data
         frame = data.frame
+        for other, value in group.held:
+            frame = other.set_in(data, frame, value)
+        if (values := setting.value) is None:
+            values = np.asarray(frame[variable.name], float) + setting.shift
+        return variable.set_in(data, frame, values)
+
+    def _scenario(self, group: Group, setting: Setting) -> Scenario:
+        variable = self.question.variable
         try:
-            for other, value in group.held:
-                frame = other.set_in(data, frame, value)
-            if (values := setting.value) is None:
-                values = np.asarray(frame[variable.name], float) + setting.shift
-            return self.change.to(variable.set_in(data, frame, values))
+            return self.change.to(self._frame(group, setting))
         except Refusal as refusal:
             at = f"{setting.label} and {group.name}" if group.held else setting.label
             raise Refusal(
                 f"there is no prediction with '{variable.name}' at {at}: {refusal}"
             ) from None
+
+
+def _differences(values: Array) -> Array:
+    within = _minus(values[:, 1:], values[:, :1])
+    return np.concatenate([within, _minus(within[1:], within[:1])])
 
 
 def _minus(one: Array, other: Array) -> Array:

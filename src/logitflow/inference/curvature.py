@@ -33,7 +33,7 @@ def shape(fitted: Fitted) -> Row:
     `lines` has a test for each number that enters as a line.
     `outside` is the share of impossible risks, where the family does not rule them out.
     """
-    model, lines = fitted.model, _lines(fitted)
+    model, lines = fitted.model, _lines(fitted) if fitted.model.fit.has_errors else {}
     rows = fitted.in_sample.working_rows()
     information = float(model.training.n)
     if rows is not None and model.spec.link_function.logarithmic:

@@ -47,6 +47,8 @@ def effect_changes(models: Mapping[str, Fitted], effects: list[Effect], level: f
     @cache
     def is_nested(small: str, large: str) -> bool:
         a, b = models[small].model.fit, models[large].model.fit
+        if not (a.has_errors and b.has_errors):
+            return False
         is_kin = a.rank < b.rank and b.boundary_parameters(a) is not None
         return is_kin and embedding(models[small], models[large]) is not None
 

@@ -1,6 +1,7 @@
 """Average marginal effects: each variable's mean slope, or its mean change from the reference."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -37,7 +38,11 @@ def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) ->
                 jacobian=jacobian,
                 own=change.parameters,
             )
-            table += with_robust_columns(model, under, level, *_COLUMNS)
+            if fitted.replicated and np.isfinite(values).all():
+                draws = values + _departures(change, variable, contrast)
+                table += replace(under(model.trusted), draws=draws).table(level, *_COLUMNS)
+            else:
+                table += with_robust_columns(model, under, level, *_COLUMNS)
     return table
 
 
@@ -51,6 +56,31 @@ def _effects(change: Change, variable: Variable) -> Iterator[tuple[str, Average]
     )
     for label, each in zip(variable.labels[1:], rest, strict=True):
         yield label, Average(each.values - base.values, each.jacobian - base.jacobian)
+
+
+def _departures(change: Change, variable: Variable, contrast: str) -> Array:
+    """Of each bootstrap replicate's effect from the model's."""
+    data = change.fitted.data
+    if variable.values is None:
+        values = np.asarray(data.frame[variable.name], float)
+        width = 2 * _step(values)
+        frames = [
+            variable.set_in(data, data.frame, values + side * width / 2, data.frame)
+            for side in (1, -1)
+        ]
+    else:
+        width, places = 1, (variable.labels.index(contrast), 0)
+        frames = [
+            variable.set_in(data, data.frame, variable.values[np.array([at])]) for at in places
+        ]
+    high, low = (
+        change.departures(each, [data.weights], variable.values is None) for each in frames
+    )
+    return (high - low) / width
+
+
+def _step(values: Array) -> float:
+    return 1e-5 * (float(values[evenly(len(values), 100_000)].std()) or 1)
 
 
 def _average(change: Change, scenario: Scenario | None) -> Average:
@@ -72,7 +102,7 @@ def _slope(change: Change, variable: Variable) -> Scenario | None:
     if change.fitted.model.fit.separated[change.parameters].any():  # an infinite slope has no mean
         return None
     values = np.asarray(frame[variable.name], float)
-    step: Array | float = 1e-5 * (float(values[evenly(len(values), 100_000)].std()) or 1)
+    step: Array | float = _step(values)
     for _ in range(2):
         high, low = (
             variable.set_in(change.fitted.data, frame, values + side * step, frame)

@@ -8,7 +8,7 @@ import numpy as np
 from logitflow.models.model import Model
 from logitflow.models.records import Covariance, moves
 from logitflow.numerics.arrays import Array
-from logitflow.numerics.distributions import critical_value, two_sided_p
+from logitflow.numerics.distributions import critical_value, percentile_interval, two_sided_p
 from logitflow.numerics.links import LOGIT
 from logitflow.results.tables import ROBUST_COLUMNS, Row, Table, rows_of
 
@@ -29,6 +29,7 @@ class Estimates:
     df: Array | float = np.inf
     scale: str = "identity"
     fraction_missing: Array | None = None  # of the information, once pooled
+    draws: Array | None = None  # each one's bootstrap replicates, which then give its limits
 
     @classmethod
     def single(
@@ -45,13 +46,17 @@ class Estimates:
         errors, back = self.std_errors, _SCALES[self.scale]
         with np.errstate(all="ignore"):
             statistic, margin = self.values / errors, critical_value(level, self.df) * errors
+            low, high = self.values - margin, self.values + margin
+            if self.draws is not None:
+                low, high = np.array([percentile_interval(each, level) for each in self.draws]).T
+                low, high = np.where(low < high, [low, high], np.nan)
             return {
                 "estimate": back(self.values),
                 "std_error": errors,
                 "statistic": statistic,
                 "p_value": two_sided_p(statistic, self.df),
-                "conf_low": back(self.values - margin),
-                "conf_high": back(self.values + margin),
+                "conf_low": back(low),
+                "conf_high": back(high),
             }
 
     def table(self, level: float, *wanted: str) -> Table:

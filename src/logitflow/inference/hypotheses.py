@@ -107,6 +107,8 @@ def wald_test(model: Model, contrasts: Array, given: Array | None = None) -> Tes
 
 def wald(model: Model, contrasts: Array) -> float:
     covariance = model.trusted
+    if not model.fit.has_errors:
+        return np.nan
     if contrasts[:, model.fit.separated].any() or not covariance.covers(contrasts).all():
         return np.nan
     if model.is_robust and len(contrasts) > covariance.df:  # more than the clusters can show

@@ -49,6 +49,8 @@ def _specs(fitted: Fitted) -> Iterator[tuple[str, Spec]]:
     """A variable keeps its square or spline, the offset, and the matched sets or the groups'
     intercepts, but no interaction."""
     formula, spec = fitted.model.design.formula, fitted.model.spec
+    if not fitted.model.fit.has_errors:  # alone, there is nothing to choose
+        spec = Spec(spec.formula, spec.family, spec.link, robust=spec.robust)
     behind = variables_behind(fitted.data)
     own: dict[tuple[str, ...], list[str]] = {}
     for node, *others in formula.terms:

@@ -93,6 +93,12 @@ class Change:
         own = [(x, derivatives.by_predictor)]
         return Scenario(self, fit.means(predictors, rows), derivatives, own, replaces=True)
 
+    def departures(self, frame: Frame, weights: list[Array], holds_steps: bool = False) -> Array:
+        """See `Replicated`."""
+        replicated = self.fitted.replicated
+        assert replicated is not None
+        return replicated.departures(self.names, self.columns, frame, weights, holds_steps)
+
     def slope(self, high: Frame, low: Frame, width: Array | float) -> Scenario:
         """The predictions' derivative, from the data at either end of a short interval. Steps,
         such as `cut`, do not move. A pattern's value is not finite where a term is undefined."""
@@ -147,7 +153,8 @@ def thinned(fitted: Fitted, weights: Array, most: int) -> Fitted:
         rows = rows[order[drawn]]
     frame, x, offset = data.rows
     some = Rows(take(frame, rows), x.take(rows), None if offset is None else offset[rows])
-    return Fitted(fitted.model, replace(data, rows=some, y=data.y[rows], weights=weights))
+    data = replace(data, rows=some, y=data.y[rows], weights=weights)
+    return Fitted(fitted.model, data, fitted.replicated and replace(fitted.replicated, data=data))
 
 
 def _cross(x: Matrix, values: Array) -> Array:

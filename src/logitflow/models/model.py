@@ -20,6 +20,7 @@ from logitflow.models.patterns import Patterns, Rows
 from logitflow.models.protocol import Fit, InSample, Spec
 from logitflow.models.records import Covariance, Likelihood, Parameter, Refits
 from logitflow.models.reimputing import refit_imputed
+from logitflow.models.replicated import Replicated
 from logitflow.numerics.arrays import Array, evenly
 from logitflow.numerics.distributions import critical_value
 
@@ -74,6 +75,16 @@ class Model:
     def term_of(self) -> Array:
         """Each parameter's place among the formula's terms, or -1."""
         return np.append(self.design.term_of, -1)[self.column_of]
+
+    @cached_property
+    def columns_in_use(self) -> list[str]:
+        """The data's columns that predictions depend on: not those that selection dropped."""
+        formula, fit = self.design.formula, self.fit
+        if not fit.selects:
+            return list(formula.columns)
+        kept = np.unique(self.term_of[(fit.beta != 0) | (fit.direction != 0)])
+        nodes = [*(node for at in kept[kept >= 0] for node in formula.terms[at]), *formula.offsets]
+        return list(dict.fromkeys(name for node in nodes for name in node.columns()))
 
     @property
     def is_robust(self) -> bool:
@@ -188,6 +199,7 @@ class Fitted:
     # After imputation: each data set's model beside its own rows. `data` is then the first's.
     datasets: tuple["Fitted", ...] = ()
     imputer: Imputer | None = None  # for refits
+    replicated: Replicated | None = None  # where its effects' intervals come from the bootstrap
 
     @classmethod
     def on(cls, model: Model, sample: Sample) -> "Fitted":

@@ -12,8 +12,12 @@ from logitflow.inference.univariable import variables_behind
 from logitflow.inference.variables import grid, variables
 from logitflow.models.conditional import matched_sets
 from logitflow.models.model import Fitted
+from logitflow.models.penalised import PenalisedFit, mixture_of
+from logitflow.models.protocol import Fit
 from logitflow.numerics.arrays import spanning
 from logitflow.results.tables import Row
+
+_MOST_PATHS = 100
 
 
 def outline(fitted: Fitted) -> Row:
@@ -29,6 +33,7 @@ def outline(fitted: Fitted) -> Row:
         "is_fixed": model.is_fixed,
         "is_quasi": model.training.is_quasi,
         "has_errors": model.fit.has_errors,
+        "choice": {} if model.fit.has_errors else _choice(model.fit),
         "has_profile": model.profile is not None,
         "is_robust": model.is_robust,
         "overdispersed": model.overdispersed is not None,
@@ -60,6 +65,26 @@ def _groups(fitted: Fitted) -> Row:
     }
 
 
+def _choice(fit: Fit) -> Row:
+    """What shrinkage or selection did. The path is of the largest columns, per SD."""
+    if not isinstance(fit, PenalisedFit):
+        return {"selects": fit.selects}
+    path = (fit.path * fit.spread).T if fit.path.size else np.zeros((len(fit.beta), 0))
+    sizes = np.abs(path).max(axis=1, initial=0)
+    order = np.lexsort((-sizes, -np.abs(fit.beta * fit.spread) if fit.path.size else sizes))
+    columns = order[sizes[order] > 0][:_MOST_PATHS]
+    return {
+        "selects": fit.selects,
+        "mixture": mixture_of(fit.spec.method, fit.spec.mixture),
+        "columns": columns,
+        "path": path[columns],
+        **{
+            key: getattr(fit, key)
+            for key in ("penalty", "penalties", "inner_deviance", "inner_error")
+        },
+    }
+
+
 def link_curves(models: list[Fitted]) -> dict[str, Row]:
     curves = {}
     for fitted in models:
@@ -74,6 +99,8 @@ def predictor_line(models: Mapping[str, Fitted]) -> Row | None:
     for name, fitted in models.items():
         model, formula = fitted.model, fitted.model.design.formula
         if len(formula.columns) != 1 or formula.offsets or model.fit.separated.any():
+            continue
+        if not model.fit.has_errors:
             continue
         (variable,) = variables(fitted.data)
         if variable.values is None and fitted.in_sample.link_curve():

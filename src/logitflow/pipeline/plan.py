@@ -7,7 +7,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from logitflow.catalogue import outcome_kind
+from logitflow.catalogue import METHODS, MIXTURES, outcome_kind
 from logitflow.config.loader import load_study
 from logitflow.config.schema import Study, file_stem
 from logitflow.errors import Refusal
@@ -114,6 +114,13 @@ class Plan:
             aim=study.report.aim,
             named_model=study.report.model,
             models_to_draw=tuple(study.figures.models),
+            has_chosen=any(each.method in METHODS for each in study.models.values()),
+            penalised=tuple(
+                name
+                for name, each in study.models.items()
+                if each.method in MIXTURES and each.penalty != 0
+            ),
+            has_bootstrap=bool(study.inference.bootstrap),
             has_effects=bool(study.effects),
             has_doses=any(each.is_dose for each in study.effects),
             has_test_rows=bool(study.validation.test_key),

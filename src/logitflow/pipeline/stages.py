@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from logitflow.inference.variables import MOST_LEVELS, variables
 from logitflow.models.glm.surface import likelihood_grid
 from logitflow.models.model import RELATIVE, Fitted, one_by_one
 from logitflow.numerics.arrays import Array
+from logitflow.models.replicated import Replicated
 from logitflow.pipeline.outline import link_curves, outline, predictor_line
 from logitflow.results.rows import Columns, Parked, stacked
 from logitflow.results.tables import labelled
@@ -104,6 +106,7 @@ def explain(
     explains: bool = True,
     smallest_group: int = 1,
     asked: Asked = (),
+    replicates: Resampled = lambda _: {},
 ) -> tuple[Bundle, Columns]:
     """Effects and diagnostics, and the columns of `predictions`."""
     bundle: Bundle = defaultdict(list)
@@ -117,6 +120,9 @@ def explain(
     for name, fitted in one_by_one(models):
         found = entering[name]
         has_risks = fitted.model.spec.kind.has_risks
+        if not fitted.model.fit.has_errors:
+            replicated = Replicated.of(fitted.data, fitted.model.fit, replicates(name))
+            fitted = replace(fitted, replicated=replicated)
         with within(f"model '{name}'"):
             if explains and not sample.is_matched:
                 bundle["marginal_effects"] += labelled(

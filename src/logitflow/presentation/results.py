@@ -1,5 +1,6 @@
 """A study's results under the names that its user gave things."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from math import floor, inf, log10, nan
 from typing import Any
@@ -76,6 +77,29 @@ class Results(Analysis):
 
     def link_words(self, model: str) -> vocabulary.LinkWords:
         return vocabulary.LINKS[self.models[model]["link"]]
+
+    def method_name(self, model: str, in_full: bool = False) -> str:
+        """Of a model that shrinks or selects."""
+        _, outline = self.language, self.models[model]
+        name, penalty = _(vocabulary.METHODS[outline["method"]]), outline["choice"].get("penalty")
+        return f"{name}, λ = {_.number(penalty)}" if in_full and penalty is not None else name
+
+    def no_errors_note(self, has_limits: bool) -> str:
+        _ = self.language
+        note = _("The usual errors and p-values do not hold after shrinkage or selection.")
+        if not has_limits:
+            return note
+        return f"{note} " + _(
+            "Intervals are the bootstrap's percentiles: they show how an estimate varies from "
+            "sample to sample, and are no test."
+        )
+
+    def notes_after_selection(self, models: Iterable[str]) -> list[str]:
+        """For a table or a figure of these models."""
+        if not (chosen := [model for model in dict.fromkeys(models) if model in self.chosen]):
+            return []
+        names = self.language.join(chosen, len(chosen))
+        return [f"{names}: {self.no_errors_note(self.has_bootstrap)}"]
 
     def models_differ_in(self, key: str) -> bool:
         return len({model[key] for model in self.models.values()}) > 1

@@ -56,6 +56,12 @@ TESTS_IN_PROSE = {
     "f": N_("F tests"),
     "wald": N_("Wald tests"),
 }
+METHODS = {
+    "lasso": N_("lasso"),
+    "ridge": N_("ridge"),
+    "elastic_net": N_("elastic net"),
+    "backward": N_("backward selection"),
+}
 VARIANCE_PARAMETERS = {"theta": "θ"}
 
 

@@ -65,6 +65,18 @@ class Analysis:
     def mixed(self) -> list[str]:
         return [name for name, model in self.models.items() if model["structure"] == "mixed"]
 
+    @cached_property
+    def chosen(self) -> list[str]:
+        """The models that shrink or select, and so have none of the usual errors."""
+        return [name for name, model in self.models.items() if not model["has_errors"]]
+
+    @property
+    def has_bootstrap(self) -> bool:
+        return bool(self.study["inference"]["bootstrap"])
+
+    def is_dropped(self, model: str, coefficient: Row) -> bool:
+        return bool(self.models[model]["choice"].get("selects")) and coefficient["estimate"] == 0
+
     def coefficients(self, model: str) -> Table:
         return with_parts(self.models[model], self.rows("coefficients", model=model))
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from logitflow.catalogue import TWO_CLASSES
+from logitflow.catalogue import SEVERAL_CLASSES, TWO_CLASSES
 
 MOST_DRAWN = 10  # models with figures of their own, unless the config asks for more
 FEATURED = "featured"  # stands for the model of the findings, which only the results can tell
@@ -32,6 +32,9 @@ class Facts:
     named_model: str | None = None  # by report.model
     models_to_draw: tuple[str, ...] = ()  # by figures.models
     has_doses: bool = False  # whether it asks about a number's values, or a change in it
+    has_chosen: bool = False  # a model that shrinks or selects
+    penalised: tuple[str, ...] = ()
+    has_bootstrap: bool = False
     structures: dict[str, str | None] = field(default_factory=dict)  # by model; see the catalogue
 
     @property
@@ -119,6 +122,11 @@ def _has_terms(facts: Facts) -> bool:
 
 def _has_classifiers(facts: Facts) -> bool:
     return _two_classes(facts) and bool(facts.models)
+
+
+def _tracks_predictions(facts: Facts) -> bool:
+    has_one_mean = facts.outcome not in SEVERAL_CLASSES and not facts.is_matched
+    return facts.aim == "predict" and facts.has_bootstrap and _has_terms(facts) and has_one_mean
 
 
 def _teaches_classifiers(facts: Facts) -> bool:
@@ -256,6 +264,7 @@ BUNDLES = {
         "roc_lines",
         "decision_lines",
         "calibration_tenths",
+        "instability",
     ),
     "explain": ("folds", "pictures", "questions", "lines"),
 }
@@ -269,10 +278,12 @@ class FigureEntry:
     per_model: Condition | None = None  # when there is one for each model with terms
     of_classifier: bool = False  # then a score has one too
     of_rows: bool = False  # it takes them for independent, so groups and matched sets have none
+    of_penalty: bool = False  # then only a penalised model has one
 
     def is_drawn_for(self, model: str, facts: Facts) -> bool:
         suits = self.of_classifier or model not in facts.without_terms
         suits = suits and not (self.of_rows and any(facts.structures_of(model)))
+        suits = suits and (model in facts.penalised or not self.of_penalty)
         return bool(suits and self.per_model and self.per_model(facts))
 
 
@@ -296,6 +307,12 @@ FIGURES = {
         "forest:coefficients",
         "Each model's coefficients with their intervals, as ratios where the link allows.",
         overall=_has_terms,
+    ),
+    "penalty": FigureEntry(
+        "shrinkage:penalty",
+        "The coefficients at each penalty, and the inner cross-validation that chose one.",
+        per_model=_always,
+        of_penalty=True,
     ),
     "fitted": FigureEntry(
         "effects:fitted",
@@ -362,6 +379,11 @@ FIGURES = {
         "risks:decision_curve",
         "Net benefit of acting on each model, beside treating everyone and no one.",
         overall=_has_classifiers,
+    ),
+    "instability": FigureEntry(
+        "shrinkage:instability",
+        "How far a person's prediction moves when the model is made again from another sample.",
+        overall=_tracks_predictions,
     ),
     "subgroups": FigureEntry(
         "subgroups:performance",

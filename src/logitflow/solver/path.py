@@ -27,7 +27,7 @@ class Path:
         x = centred(problem.x, weights[0] > 0)
         self.basis = Basis(np.ones(x.width, bool), x, np.ones(x.width))
         self.problem, self.weights, self.mixture = replace(problem, x=x), weights, mixture
-        flat, unit = _flat_start(problem, weights)
+        flat, unit, self._residual = _flat_start(problem, weights)
         self.steps = PenalisedSteps(self.problem, weights, mixture, unit)
         null = self._solve(np.inf, flat, flat, _EXACT)
         if not null.converged.all():
@@ -74,7 +74,28 @@ class Path:
         if not found.converged[0]:
             bounded = " or another link" if self.problem.family.is_bounded else ""
             raise NotConverged(f"the fit does not converge. Try a larger penalty{bounded}.")
+        if not self._is_optimal(found.beta):
+            raise NotConverged(
+                "rounding keeps the fit from its optimum. Keep the intercept, or centre any "
+                "column whose mean is far larger than its spread."
+            )
         return found
+
+    def _is_optimal(self, beta: Array) -> bool:
+        """Whether each column's score balances its penalty, to five digits."""
+        steps, members, x = self.steps, np.zeros(1, np.intp), self.problem.x
+        held = [] if x.intercept else np.flatnonzero(~steps.movable[0])
+        if any(np.ptp(1.0 * x.column(at)[self.weights[0] > 0]) for at in held):
+            return False  # it only seemed constant
+        point = evaluate(self.problem, members, self.weights[:1], beta, False)
+        pull, bound = point.score - steps.square[:1] * beta, steps.absolute[:1]
+        excess = np.where(beta, np.abs(pull - bound * np.sign(beta)), np.abs(pull) - bound)
+        size = (
+            steps.totals[0]
+            * self._residual
+            * np.where(steps.spread[:1] > 0, steps.spread[:1], np.sqrt(steps.squares[:1]))
+        )
+        return not (excess > 1e-5 * size)[steps.movable[:1]].any()
 
     def _solve(self, penalty: float, start: Array, retreat: Array, tolerance: float) -> Solution:
         steps, weights = self.steps, self.weights[: len(start)]
@@ -88,16 +109,18 @@ def has_null_fit(problem: Problem, weights: Array) -> Array:
     return (weights @ (edge > -1) > 0) & (weights @ (edge < 1) > 0)
 
 
-def _flat_start(problem: Problem, weights: Array) -> tuple[Array, float]:
-    """Coefficients that predict about the mean; and the spread of the working residuals."""
+def _flat_start(problem: Problem, weights: Array) -> tuple[Array, float, float]:
+    """Coefficients that predict about the mean; and the spread of the working residuals, and of
+    the rows' scores."""
     family, y, shares = problem.family, problem.y, weights / weights.sum(axis=1, keepdims=True)
     flat = np.zeros((len(weights), problem.x.width))
     with np.errstate(all="ignore"):
         eta = family.link(shares @ (y if family.name != "gaussian" else family.start(y)))
         score, information = family.scoring(y, np.full(len(y), eta[0]))
-        unit = float(np.sqrt(shares[0] @ score**2) / (shares[0] @ information))
+        residual = np.sqrt(shares[0] @ score**2)
+        unit = float(residual / (shares[0] @ information))
     if problem.x.intercept:
         flat[:, 0] = eta
         if problem.offset is not None:
             flat[:, 0] -= problem.offset.min() if family.bounds[0] == 0 else shares @ problem.offset
-    return flat, unit if 0 < unit < np.inf else 1.0
+    return flat, unit if 0 < unit < np.inf else 1.0, float(residual) or 1.0

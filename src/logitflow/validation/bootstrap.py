@@ -15,6 +15,7 @@ from logitflow.numerics.roc import Ranking
 from logitflow.numerics.survey import Survey
 from logitflow.outcomes.binary import risk
 from logitflow.validation.matched import WithinSets
+from logitflow.validation.instability import tracked_predictions
 from logitflow.validation.refitting import (
     Arrays,
     Shard,
@@ -43,7 +44,8 @@ def bootstrap(
     label: str | None = None,
     optimism: bool = True,
 ) -> Arrays:
-    """Per replicate: `estimate`, `flags`, and as `metric_*` how much it flatters itself."""
+    """Per replicate: `estimate`, `flags`, and as `metric_*` how much it flatters itself;
+    with that, some patterns' `predicted` values."""
     if fitted.model.is_fixed:
         return {}
     data, results = fitted.data, []
@@ -51,6 +53,8 @@ def bootstrap(
         metrics = _optimism(fitted, refits, weights) if optimism else {}
         flags = refit_flags(data, refits, weights)
         results.append({"estimate": refits.estimate, "flags": flags, **metrics})
+        if not fitted.model.fit.has_errors:  # its effects' intervals come from these
+            results[-1] |= {"beta": refits.beta, "direction": refits.direction}
     return join(results)
 
 
@@ -61,7 +65,7 @@ def _optimism(fitted: Fitted, refits: Refits, weights: Array) -> Arrays:
     has_risks = data.sample.outcome.has_two_classes and not data.sample.is_matched
     if has_risks and fitted.model.has_predictors:
         optimism["metric_calibration_slope"] = _slope_optimism(data, refits, forecasts, weights)
-    return optimism
+    return optimism | tracked_predictions(data, forecasts)
 
 
 def mean_optimism(results: Arrays) -> dict[str, float]:

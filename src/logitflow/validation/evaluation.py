@@ -17,6 +17,7 @@ from logitflow.validation.crossvalidation import OF_PAIRS, pooled_metrics, repea
 from logitflow.validation.folds import Folds
 from logitflow.validation.forecasts import Forecasts
 from logitflow.validation.performance import Judge, MatchedJudge, metric_row, moved_to
+from logitflow.validation.instability import instability
 from logitflow.validation.refitting import Arrays, Resampled, flag_counts
 from logitflow.validation.subgroups import check_subgroups, subgroup_performance
 from logitflow.validation.two_classes import TwoClassJudge
@@ -51,7 +52,9 @@ class Evaluation:
             apparent = self._judge(name, judge, "apparent", partial(Forecasts.of, fitted))
             if (results := held_out(name)) or (refitted and self.folds.count):
                 self._cross_validated(name, judge, results)
-            self._corrected(name, apparent, replicates(name))
+            self._corrected(name, apparent, resampled := replicates(name))
+            moves = instability(fitted, resampled, self.smallest_group)
+            self.tables["instability"] += labelled(moves, model=name)
             if name in tested:
                 self._judge(name, judge, "test", partial(Forecasts.of, tested[name], unseen=True))
         for sample, compared in (("apparent", models), ("test", tested)):

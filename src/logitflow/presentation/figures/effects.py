@@ -22,7 +22,8 @@ def fitted(results: Results, model: str) -> Figure:
     axes = figure.subplots()
     if variable := picture["variable"]:
         line = _curve(axes, results.rows("effect_curves", model=model, variable=variable))
-        entries = [(line, _("Fitted, with {interval}", interval=results.interval))]
+        name = _("Fitted, with {interval}", interval=results.interval)
+        entries = [(line, _("Fitted") if model in results.chosen else name)]
         axes.set_xlabel(wrap(results.label(variable), 60))
     else:
         (line,) = axes.plot(picture.get("grid", []), picture.get("curve", []), color=BLUE)
@@ -74,7 +75,8 @@ def dose_response(results: Results) -> Figure:
         axes.set_ylabel(wrap(label, 30))
         room = 60 // style.across(len(curves))
         title = [wrap(first["model"], room)]
-        if test := answers.variable_test(results, first["model"], first["variable"], "nonlinear"):
+        test = answers.variable_test(results, first["model"], first["variable"], "nonlinear")
+        if test and first["model"] not in results.chosen:
             title.append(wrap(_("Non-linearity: {p}", p=_.p_phrase(test["p_value"])), room))
         axes.set_title("\n".join(title), size=8.5, pad=6 + _legend_points(axes))
     return figure

@@ -41,6 +41,7 @@ def coefficients(results: Results) -> Figure:
     for model in models:
         rows = [row for row in choices.coefficients(results, model) if row["parts"]]
         effects, terms = choices.effects(results, model), Terms(results, results.models[model])
+        rows = [row for row in rows if not results.is_dropped(model, row)]
         for row in (row for row in rows if row["status"] != "aliased"):
             name = terms.qualified(results.coefficient(row["parts"]), term_of(row))
             band = bands.setdefault(
@@ -57,6 +58,9 @@ def coefficients(results: Results) -> Figure:
     if len({results.models[model]["link"] for model in models}) > 1 and not (ratio and plain):
         own_scale = _("Coefficient, on each model's own scale")
         labels = [f"{own_scale} ({results.interval})"]
+    if set(models) <= set(results.chosen):
+        limits = f" ({_('bootstrap interval')})" if results.has_bootstrap else ""
+        labels = [labels[0].replace(f" ({results.interval})", limits)]
     is_rescaled = any(results.models[model]["link"] not in ("identity", "log") for model in models)
     if is_rescaled and any(sum(bool(each.rows[1]) for each in band.lines) > 1 for band in shown):
         name = _("Average effect, in points") if results.two_classes else _("Average effect")
@@ -85,7 +89,9 @@ def contrasts(results: Results) -> Figure:
                 for group in first["groups"]
             ]
             heading = f"{results.label(first['variable'])}: {contrast}"
-            for test in answers.interactions(results, first)[:1]:
+            for test in (
+                row for row in answers.interactions(results, first)[:1] if row["p_value"] >= 0
+            ):
                 heading += " (" + _("interaction {p}", p=_.p_phrase(test["p_value"])) + ")"
             bands += [Band(heading, []), *own]
     shown = _first(bands)

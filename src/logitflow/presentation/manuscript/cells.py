@@ -34,7 +34,8 @@ class Cells:
         """Of `times` the row's estimate; `as_ratio`, that is the logarithm of what is shown."""
         back: Callable[[float], float] = exponential if as_ratio else float
         value, low, high = (back(times * row[key]) for key in ("estimate", "conf_low", "conf_high"))
-        if not self.has_errors:
+        if not self.has_errors or isnan(row["std_error"]):
+            low, high = (nan, nan) if self.has_errors else (low, high)
             return self.with_interval(value, low, high, is_ratio=as_ratio)
         error = times * row["std_error"] * (value if as_ratio else 1)
         write = self._writer(0, error)

@@ -46,6 +46,7 @@ def effects_table(results: Results) -> Grid:
         )
         notes.append(_("Only a model that has the interaction can compare the groups."))
     notes += results.small_groups_note
+    notes += results.notes_after_selection(row["model"] for row in results.rows("questions"))
     if results.sampled:
         notes.append(_("Estimates are weighted."))
     return Grid(

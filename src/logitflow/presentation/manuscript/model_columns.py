@@ -11,7 +11,7 @@ from typing import NamedTuple
 from logitflow.checks import choices
 from logitflow.presentation.manuscript.cells import Cells
 from logitflow.presentation.results import Results
-from logitflow.presentation.terms import Term, Terms, term_of
+from logitflow.presentation.terms import MOST_COEFFICIENTS, Term, Terms, term_of
 from logitflow.results.analysis import with_parts
 from logitflow.results.tables import Row, Table, where
 
@@ -96,8 +96,12 @@ class Shown:
             yield from self._effects()
             return
         for term, rows in groupby(self.coefficients, term_of):
+            found = list(rows)
+            is_crowded = len(self.coefficients) > MOST_COEFFICIENTS
+            if is_crowded and all(map(self._is_dropped, found)):
+                continue
             if self.terms.columns(term).isdisjoint(self._asked["hide"]):
-                yield from self._term(term, list(rows))
+                yield from self._term(term, found)
 
     def _term(self, term: Term, rows: Table) -> Iterator[Entry]:
         _, terms = self.results.language, self.terms
@@ -107,7 +111,11 @@ class Shown:
                 yield Entry(Block((), _("Intercept")), "", self._cell(rows[0]))
             return
         if terms.is_curve(term):
-            yield self._curve(term)
+            entry = self._curve(term)
+            if not self.outline["has_errors"]:
+                cell = _("dropped") if all(map(self._is_dropped, rows)) else _("included")
+                entry = Entry(entry.block, "", cell)
+            yield entry
             return
         name, times = self._in_units(term)
         notes = []
@@ -144,8 +152,13 @@ class Shown:
         _ = self.results.language
         if row["status"] != "ok":
             return _("aliased") if row["status"] == "aliased" else _("separated")
+        if self._is_dropped(row):
+            return _("dropped")
         times *= 100 if self.is_risk_difference else 1
         return Cells(self.results).of(row, times, self.is_ratio)
+
+    def _is_dropped(self, row: Row) -> bool:
+        return bool(self.outline["choice"].get("selects")) and row["estimate"] == 0
 
     def _curve(self, term: Term) -> Entry:
         _, variables = self.results.language, self.terms.variables(term)

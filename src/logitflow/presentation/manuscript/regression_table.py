@@ -71,8 +71,9 @@ def _columns(results: Results, show: str) -> Iterator[_Column]:
 
     def manner(outline: dict) -> tuple:
         groupings = (tuple(each["columns"]) for each in outline["groups"])
-        keys = ("family", "link", "method", "structure")
-        return *(outline[key] for key in keys), *outline["offsets"], *groupings
+        keys = ("family", "link", "structure")
+        method = outline["method"] if outline["has_errors"] else "ml"
+        return method, *(outline[key] for key in keys), *outline["offsets"], *groupings
 
     alone: dict[tuple, list[Shown]] = {}
     for fit in results.rows("univariable_fits"):
@@ -205,7 +206,9 @@ def _model_notes(results: Results) -> Iterator[str]:
             features.append(_("a mixed model, whose coefficients hold within a group"))
         if outline["method"] == "firth":
             features.append(_("Firth's method"))
-        if outline["overdispersed"]:
+        if not outline["has_errors"]:
+            features.append(results.method_name(model, in_full=True))
+        elif outline["overdispersed"]:
             features.append(_("robust errors, because of overdispersion"))
         elif outline["is_robust"] and not results.is_robust:
             features.append(_("robust errors"))
@@ -213,6 +216,7 @@ def _model_notes(results: Results) -> Iterator[str]:
             yield f"{model}: {', '.join(features)}."
         for offset in outline["offsets"]:
             offsets.setdefault(offset, []).append(model)
+    yield from results.notes_after_selection(results.models)
     for offset, models in offsets.items():
         yield _(
             "Offset: {offset} ({models}).", offset=results.expression(offset), models=_.join(models)

@@ -99,6 +99,17 @@ class Phrases:
         _, row = self.language, self.difference(label, group)
         if row["estimate"] == row["std_error"] == 0:
             return _("{lead}, the model's form allows no difference.", lead=lead)
+        if self.model in self.results.chosen and isfinite(row["estimate"]):
+            amount, ends = self._signed(row)[0], effect_words.differences(self.results, row)[1:]
+            if not isnan(row["conf_low"]):
+                amount += f" ({_('bootstrap interval')} {_.span(*ends)})"
+            return _(
+                "{lead}, the predictions are {pair}, {difference}, which has no test after "
+                "shrinkage or selection.",
+                lead=lead,
+                pair=self._pair(label, group),
+                difference=_(self._words.difference, amount=amount),
+            )
         if isnan(row["p_value"]):
             return _("{lead}, the difference cannot be estimated from these data.", lead=lead)
         verdict = _("there is no clear difference")

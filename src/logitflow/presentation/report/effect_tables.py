@@ -57,6 +57,7 @@ def contrasts(results: Results, questions: Table) -> Grid:
             interval=results.interval,
         ),
         *results.small_groups_note,
+        *results.notes_after_selection(each["model"] for each in questions),
         *_cut_short(results, rows, "contrasts"),
     ]
     header = [*words, _("Predictions"), *names, "p"]
@@ -139,7 +140,7 @@ def variable_tests(results: Results, model: str) -> Grid:
             _.p(row["p_value"]),
         ]
         for row in tests
-        if counts[row["variable"]] > 1
+        if counts[row["variable"]] > 1 and model not in results.chosen
     ]
     statistic = "F" if isfinite(results.models[model]["df"]) else "χ²"
     notes = [
@@ -153,7 +154,10 @@ def variable_tests(results: Results, model: str) -> Grid:
 
 def marginal_effects(results: Results, model: str) -> Grid:
     _, words, rows = results.language, results.outcome_words, []
-    for row in choices.effects(results, model):
+    effects = choices.effects(results, model)
+    for row in (
+        effects if len(effects) <= _MOST_ROWS else (each for each in effects if each["estimate"])
+    ):
         if row["reference"]:
             level, reference = (results.level(row[key]) for key in ("contrast", "reference"))
             change = _("{level} against {reference}", level=level, reference=reference)
@@ -168,8 +172,16 @@ def marginal_effects(results: Results, model: str) -> Grid:
     if names := results.row("pictures", model=model)["too_many_levels"]:
         many = _.join(map(results.label, names))
         notes.append(_("{model}: {names} has too many levels to list.", model=model, names=many))
-    notes += _cut_short(results, rows, "marginal_effects")
+    notes += [
+        *results.notes_after_selection([model]),
+        *_cut_short(results, rows, "marginal_effects"),
+    ]
     header = [_("Variable"), _("Change"), _("Effect") + f" ({results.interval})", "p"]
+    if model in results.chosen:
+        name = (
+            f"{_('Effect')} ({_('bootstrap interval')})" if results.has_bootstrap else _("Effect")
+        )
+        header, rows = [*header[:2], name], [row[:3] for row in rows]
     return Grid(_("Average marginal effects"), header, rows[:_MOST_ROWS], notes, 2).grouped()
 
 

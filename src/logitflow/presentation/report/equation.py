@@ -16,6 +16,7 @@ def equation(results: Results, model: str) -> str:
         Terms(results, results.models[model]),
     )
     rows = [row for row in results.coefficients(model) if row["status"] != "aliased"]
+    rows = [row for row in rows if not results.is_dropped(model, row)]
     left = results.link_words(model).of_mean.format(results.outcome_words.symbol)
     if len(rows) > MOST_COEFFICIENTS:
         return _(

@@ -164,6 +164,15 @@ def comparison(results: Results) -> Grid:
         for row in choices.comparison(results)
     ]
     notes = [] if aic_applies(results) else [_("AIC and BIC do not apply to these data.")]
+    if results.chosen:
+        notes = notes if len(results.chosen) < len(results.models) else []
+        notes.append(
+            _(
+                "{models}: the parameters counted are all the candidates, and AIC and BIC do not "
+                "hold after shrinkage or selection.",
+                models=_.join(results.chosen, len(results.chosen)),
+            )
+        )
     if results.sampled:
         notes.append(_("The figures are weighted."))
     if results.datasets:

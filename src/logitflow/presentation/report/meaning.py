@@ -20,6 +20,15 @@ def meaning(results: Results, model: str) -> list[str]:
     if asked := answers.asked(results):
         described: set[tuple[str, str]] = set()
         paragraphs = [text for each in asked for text in _answers(results, each, described)]
+    elif model in results.chosen:
+        _ = results.language
+        return [
+            _(
+                "After shrinkage or selection no association can be tested. Effects shows how "
+                "each variable moves the predictions; to judge one, fit a model with its terms "
+                "fixed in advance."
+            )
+        ]
     else:
         paragraphs = list(_associations(results, model))
     paragraphs += results.small_groups_note

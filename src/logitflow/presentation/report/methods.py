@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from logitflow.checks import choices
 from logitflow.presentation import vocabulary
-from logitflow.presentation.report import grouped, imputation
+from logitflow.presentation.report import grouped, imputation, selection
 from logitflow.presentation.results import Results
 from logitflow.results.tables import CRUDE
 
@@ -19,6 +19,7 @@ def methods(results: Results, version: str) -> str:
         _estimation,
         imputation.methods,
         grouped.methods,
+        selection.methods,
         _errors,
         _effects,
         _validation,
@@ -66,7 +67,8 @@ def _estimation(results: Results) -> Iterator[str]:
     if given := [_.quote(name) for name in models if not results.row("coefficients", model=name)]:
         yield _("Nothing was estimated for {models}: its equation was given.", models=_.join(given))
     firth = [_.quote(name) for name, model in models.items() if model["method"] == "firth"]
-    if len(firth) + len(given) < len(models):
+    penalised = [name for name, model in models.items() if "penalty" in model["choice"]]
+    if len(firth) + len(given) + len(penalised) < len(models):
         yield (
             _("Estimation was by weighted pseudo-likelihood.")
             if results.sampled
@@ -84,6 +86,8 @@ def _estimation(results: Results) -> Iterator[str]:
 
 def _errors(results: Results) -> Iterator[str]:
     _, study = results.language, results.study
+    if len(results.chosen) == len(results.models):
+        return
     if results.jackknifed:
         yield _(
             "Standard errors are by the one-step jackknife over {count} clusters.",
@@ -149,14 +153,15 @@ def _errors(results: Results) -> Iterator[str]:
 
 def _effects(results: Results) -> Iterator[str]:
     _ = results.language
-    if any(row["df"] > 1 for row in results.rows("variable_tests")):
+    if any(row["df"] > 1 and row["p_value"] >= 0 for row in results.rows("variable_tests")):
         yield _("All the terms of a variable were tested together, by a Wald test.")
     if results.rows("contrasts") and not results.is_matched:
         yield _(
             "Effects compare predictions averaged over the rows, or over a group's own rows, with "
-            "the other variables as observed (standardisation). Their errors are by the delta "
-            "method, and those of ratios on the log scale."
+            "the other variables as observed (standardisation)."
         )
+        if any(row["model"] not in results.chosen for row in results.rows("contrasts")):
+            yield _("Their errors are by the delta method, and those of ratios on the log scale.")
     if results.rows("effect_changes"):
         yield _(
             "The change in an effect between nested models was tested with the covariance of the "

@@ -28,6 +28,7 @@ from logitflow.presentation.report import (
     prediction,
     prediction_tables,
     sample_tables,
+    selection,
 )
 from logitflow.presentation.report.equation import definitions, equation
 from logitflow.presentation.report.explorer import explorer
@@ -69,6 +70,7 @@ def write_page(
         imputation=imputation,
         prediction_tables=prediction_tables,
         sample_tables=sample_tables,
+        selection=selection,
         table_one=table_one,
         regression_table=regression_table,
         equation=equation,
@@ -140,6 +142,7 @@ def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]
     if results.datasets:
         who[1].insert(1, imputation.summary(results))
     which = _("Which model"), [which_model(results, verdict), findings.fit(results, model)]
+    which[1].append(selection.findings(results, model))
     says = _("What it says"), meaning(results, model) if results.explains or asks else []
     predicts = (
         _("How well it predicts"),
@@ -149,6 +152,7 @@ def _findings(results: Results, verdict: Verdict) -> list[tuple[str, list[str]]]
     )
     groups = _("How the groups differ"), grouped.differences(results, model)
     if not results.explains:
+        predicts[1].append(prediction.enough_rows(results, model))
         return [who, predicts, which, says, groups]
     return [who, says, groups, which, predicts] if asks else [who, which, says, groups, predicts]
 

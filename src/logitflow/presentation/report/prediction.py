@@ -2,7 +2,7 @@
 
 from math import isfinite, isnan, nan
 
-from logitflow.checks import choices
+from logitflow.checks import choices, of_model
 from logitflow.presentation.language import N_
 from logitflow.presentation.report import grouped
 from logitflow.presentation.results import Results
@@ -110,6 +110,34 @@ def given_scores(results: Results, featured: str) -> list[str]:
     scores = [name for name in results.predicting if results.models[name]["is_fixed"]]
     others = [name for name in scores if name != featured][:_MOST_SCORES]
     return [" ".join(prediction(results, name)[:2]) for name in others]
+
+
+def enough_rows(results: Results, model: str) -> str:
+    """Whether another sample would give much the same model."""
+    _, sentences = results.language, []
+    for row in of_model.sample_size(results, model):
+        if row["status"] != "not_run":
+            sentences.append(
+                _(
+                    "For its {parameters} candidate parameters and an overall risk of {risk}, the "
+                    "criteria of Riley et al. (2019) ask for {required} observations, and it has "
+                    "{n}.",
+                    parameters=_.count(row["evidence"]["parameters"]),
+                    risk=_.percent(row["evidence"]["risk"]),
+                    required=_.count(row["statistic"]),
+                    n=_.count(row["evidence"]["n"]),
+                )
+            )
+    if moves := results.row("instability", model=model):
+        words = results.outcome_words
+        sentences.append(
+            _(
+                "When the model is made again from a bootstrap sample, a prediction moves by "
+                "{amount} on average.",
+                amount=_(words.amount, size=_.number(words.effect_unit * moves["mean_shift"], 2)),
+            )
+        )
+    return " ".join(sentences)
 
 
 def _across_subgroups(results: Results, model: str) -> str:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 
 from logitflow.checks import answers
-from logitflow.checks.favoured import TIED_AIC, ByAic, ByTests, Last, Named, Verdict, rivals
+from logitflow.checks.favoured import TIED_AIC, ByAic, ByLoss, ByTests, Last, Named, Verdict, rivals
 from logitflow.presentation.language import Language
 from logitflow.presentation.results import Results
+from logitflow.presentation.vocabulary import METRICS, SAMPLES
+
+_CLOSE = 1.02  # the ratio of two losses
 
 
 def which_model(results: Results, verdict: Verdict) -> str:
@@ -41,6 +44,8 @@ def which_model(results: Results, verdict: Verdict) -> str:
         )
     if isinstance(verdict, ByAic):
         sentences += _by_aic(_, verdict)
+    elif isinstance(verdict, ByLoss):
+        sentences += _by_loss(_, verdict)
     elif isinstance(verdict, ByTests):
         sentences += _by_tests(_, verdict)
     elif others:
@@ -90,6 +95,30 @@ def _by_aic(_: Language, verdict: ByAic) -> Iterator[str]:
         )
     else:
         yield _("What follows is about {model}.", model=model)
+
+
+def _by_loss(_: Language, verdict: ByLoss) -> Iterator[str]:
+    model, losses = _.quote(verdict.model), verdict.losses
+    yield _("AIC cannot rank models that shrink or select.")
+    if not losses:
+        yield _(
+            "Without validation nothing else can, so what follows is about {model}, the last "
+            "listed.",
+            model=model,
+        )
+        return
+    second = list(losses)[1]
+    yield _(
+        "{model} has the smallest prediction error ({measure}): {loss}, against {next_loss} for "
+        "the next best, {next}.",
+        model=model,
+        measure="; ".join(map(_, (METRICS[verdict.metric], SAMPLES[verdict.sample]))).lower(),
+        loss=_.number(losses[verdict.model], 4),
+        next=_.quote(second),
+        next_loss=_.number(losses[second], 4),
+    )
+    if losses[second] < _CLOSE * losses[verdict.model]:
+        yield _("So small a lead could be chance. To choose another, set report.model.")
 
 
 def _by_tests(_: Language, verdict: ByTests) -> Iterator[str]:
