@@ -9,9 +9,14 @@ import pytest
 from support import DATA, ROOT, close, fitted
 
 import logitflow as lf
+from logitflow.config.schema import Effect
 from logitflow.errors import Refusal
 from logitflow.models.inner_folds import held_out_shares
+from logitflow.pipeline.stages import explain
+from logitflow.validation.bootstrap import bootstrap
 from logitflow.validation.folds import Folds
+from logitflow.validation.instability import instability
+from logitflow.validation.refitting import Shard
 
 R = json.loads((ROOT / "tests/reference/selection.json").read_text())
 FORMULA = "y ~ x + z + k + a + b + m"
@@ -204,3 +209,70 @@ def test_a_study_s_tables(study):
     assert study.table("nested_tests").empty
     assert set(study.table("term_tests")["model"]) == {"plain"}
     assert list(study.table("comparison")["aic"].notna()) == [True, False, False, False]
+
+
+@pytest.mark.parametrize("far", [1e3, 1e6, 3e6, 1e8])
+def test_a_fit_reaches_its_optimum_or_is_refused(far):
+    """With no intercept, nothing centres a column that lies far from zero."""
+    data = simulated(200, 3, 1)
+    x = data[["x0", "x1", "x2"]].to_numpy() + np.array([far, 0, far])
+    data[["x0", "x1", "x2"]] = x
+    try:
+        beta = estimates("y ~ 0 + x0 + x1 + x2", data, method="ridge", penalty=0.01).to_numpy()
+    except Refusal as refusal:
+        assert far > 1e3
+        assert "centre" in str(refusal) or "converge" in str(refusal)
+    else:
+        score = x.T @ (data["y"] - 1 / (1 + np.exp(-x @ beta))) / len(x)
+        close(score, 0.01 * x.var(axis=0) * beta, atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["lasso", "backward"])
+def test_effects_have_the_bootstrap_s_percentiles_and_no_test(method):
+    data = simulated(150, 3, 2).assign(b=lambda rows: 1 * (rows["x2"] > 0))
+    model = fitted("y ~ x0 + x1 + b", data, method)
+    results = bootstrap(model, 30, 1, Shard(), optimism=False)
+    asked = [Effect(of="x0", values=["-1", "1"]).model_dump()]
+    folds = Folds(model.sample, 0, None, 1)
+    bundle, _ = explain(
+        {"m": model}, 0.8, folds, lambda _: {}, asked=asked, replicates=lambda _: results
+    )
+
+    def risks(**values):
+        x = data.assign(one=1, **values)[["one", "x0", "x1", "b"]].to_numpy()
+        return 1 / (1 + np.exp(-x @ results["estimate"].T))
+
+    slope = (risks() * (1 - risks())).mean(axis=0) * results["estimate"][:, 1]
+    high, low = risks(x0=1).mean(axis=0), risks(x0=-1).mean(axis=0)
+    for row, draws in (
+        (bundle["marginal_effects"][0], slope),
+        (bundle["marginal_effects"][2], (risks(b=1) - risks(b=0)).mean(axis=0)),
+        (bundle["contrasts"][0], high - low),
+        (bundle["contrasts"][1], high / low),
+        (bundle["adjusted_predictions"][0], low),
+    ):
+        close([row["conf_low"], row["conf_high"]], np.sort(draws)[[2, 27]])
+        assert np.isnan([row["std_error"], row.get("p_value", np.nan)]).all()
+
+
+def test_a_notebook_gets_no_naive_error_either():
+    model = lf.fit("y ~ x * a + poly(z, 2)", DATA, method="lasso", penalty=0.01)
+    tables = [
+        model.coefficients,
+        model.marginal_effects(),
+        model.effects("x", values=[0, 1], by="a"),
+    ]
+    for table in (*tables, model.variable_tests(), model.predict_interval(DATA)):
+        assert table.filter(regex="p_value|conf_|std_error").isna().all(axis=None)
+
+
+def test_instability_is_shown_for_groups_of_people():
+    model = fitted("y ~ x0 + x1", simulated(60, 2, 3))
+    results = bootstrap(model, 50, 1, Shard())
+    (row,) = instability(model, results, smallest_group=15)
+    assert len(row["predicted"]) <= 4
+    x = np.column_stack([np.ones(60), model.sample.frame["x0"], model.sample.frame["x1"]])
+    own, draws = (
+        1 / (1 + np.exp(-beta @ x.T)) for beta in (model.model.fit.beta, results["estimate"])
+    )
+    close(row["mean_shift"], np.abs(draws - own).mean(), 1e-5)

@@ -57,3 +57,25 @@ rule write_report:
         settings=settings("write_report"),
     script:
         "../scripts/write_report.py"
+
+
+if plan.calculator:
+
+    rule write_calculator:
+        """Write the page that gives one person's prediction."""
+        input:
+            data_file(plan.study.data.path),
+            sample=plan.sample,
+            models=plan.models,
+            bundles=plan.bundles,
+        output:
+            html=plan.calculator[0],
+        log:
+            plan.log("write_calculator"),
+        resources:
+            mem_mb=memory,
+            runtime=minutes(30),
+        params:
+            settings=settings("write_calculator"),
+        script:
+            "../scripts/write_calculator.py"

@@ -18,7 +18,7 @@ from logitflow.syntax.signatures import bind
 from logitflow.syntax.tree import Call, Chain, Group, Literal, Name, Node, Unary
 from logitflow.syntax.uses import is_step, is_summary
 
-_ARITHMETIC = {
+ARITHMETIC = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -45,11 +45,15 @@ class Scope:
 
     def evaluate(self, node: Node) -> Column | Several:
         """One value per row, or several columns of them."""
-        with np.errstate(all="ignore"):
-            value = self._value(node)
+        value = self.value(node)
         if isinstance(value.content, Several):
             return Several([self._filled(column) for column in value.content.columns])
         return self._filled(value.column)
+
+    def value(self, node: Node) -> Value:
+        """A constant stays one."""
+        with np.errstate(all="ignore"):
+            return self._value(node)
 
     def column(self, node: Node) -> Column:
         return Value(self.evaluate(node), str(node)).column
@@ -119,7 +123,7 @@ class Scope:
         return self._of_columns(result, node, {})
 
     def _binary(self, operator: str, left: Value, right: Value, name: str) -> Value:
-        if operator in _ARITHMETIC:
+        if operator in ARITHMETIC:
             return Value(_arithmetic(operator, left, right), name)
         if operator in COMPARISONS:
             return Value(compare(operator, left, right), name)
@@ -137,7 +141,7 @@ class Scope:
 
 def _arithmetic(operator: str, left: Value, right: Value) -> Column | tuple[Any, ...]:
     """Two dates differ by days, and days move a date. Constants give constants."""
-    function, fixed = _ARITHMETIC[operator], left.is_fixed and right.is_fixed
+    function, fixed = ARITHMETIC[operator], left.is_fixed and right.is_fixed
     if operator == "-" and left.is_dates and right.is_dates:
         result = np.round(left.as_days.numbers - right.as_days.numbers, 9)
         return tuple(result.tolist()) if fixed else result

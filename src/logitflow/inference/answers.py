@@ -113,8 +113,14 @@ class Answers:
     def _usable(self) -> list[Shape]:
         """Not a variable that was dropped, unless it is asked about or all were."""
         usable = [each for each in self.shapes.values() if len(each.variable.labels) <= MOST_LEVELS]
-        in_use = {*self.fitted.model.columns_in_use, *self._asked}
-        return [each for each in usable if not in_use.isdisjoint(each.variable.columns)] or usable
+        kept = [each for each in usable if self._is_kept(each) or each.variable.name in self._asked]
+        return kept or usable
+
+    def _is_kept(self, shape: Shape) -> bool:
+        model = self.fitted.model
+        return not (
+            model.fit.selects and set(shape.variable.columns).isdisjoint(model.columns_in_use)
+        )
 
     def _answer(self, question: Question, number: int | None = None) -> None:
         answer, variable = Answer(self.fitted, question), question.variable
@@ -144,7 +150,11 @@ class Answers:
                 self._of_group(each) | {"is_set": each.weights is self._everyone.weights}
                 for each in question.groups
             ],
-            "others": [name for name in self.shapes if name != question.variable.name],
+            "others": [
+                name
+                for name, shape in self.shapes.items()
+                if name != question.variable.name and self._is_kept(shape)
+            ],
             "outside": question.outside,
         }
 

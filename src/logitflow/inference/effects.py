@@ -40,6 +40,7 @@ def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) ->
             )
             if fitted.replicated and np.isfinite(values).all():
                 draws = values + _departures(change, variable, contrast)
+                draws[np.abs(draws) < 1e-6 * np.abs(values)] = 0  # the replicate dropped it
                 table += replace(under(model.trusted), draws=draws).table(level, *_COLUMNS)
             else:
                 table += with_robust_columns(model, under, level, *_COLUMNS)

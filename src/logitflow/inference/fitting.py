@@ -49,6 +49,7 @@ def fit_model(
     if fit.has_dispersion and fit.has_errors:
         own = Covariance(fit.root * np.sqrt(likelihood.dispersion), n - fit.rank)
     training = Training(n, sample.account.classes, _rows_key(sample), _is_quasi(spec, data))
+    training = replace(training, ranges=_ranges(data))
     if training.is_quasi and not spec.kind.fits("binary"):
         raise Refusal(
             f"{sample.outcome.name} is 0 or 1, which the {spec.family} family does not fit. Use "
@@ -83,6 +84,12 @@ def _is_quasi(spec: Spec, data: Patterns) -> bool:
     if data.sample.account.classes or data.rows.offset is not None:
         return False
     return bool(((data.y == 0) | (data.y == 1)).all())
+
+
+def _ranges(data: Patterns) -> dict[str, list[float]]:
+    numeric = [name for name, outline in data.design.columns.items() if outline is None]
+    columns = {name: np.asarray(data.frame[name]) for name in numeric}
+    return {name: [float(each.min()), float(each.max())] for name, each in columns.items()}
 
 
 def _rows_key(sample: Sample) -> list[float]:

@@ -7,7 +7,7 @@ from math import log
 
 import numpy as np
 
-from logitflow.columns.column import Frame, take
+from logitflow.columns.column import Categories, Frame, take
 from logitflow.columns.labels import check_quantities, quantities_in
 from logitflow.data.lineage import Lineage
 from logitflow.data.readers.source import Source
@@ -35,6 +35,9 @@ class Training:
     classes: list[str]
     rows_key: list[float]  # equal for models of the same rows, outcomes, weights and trials
     is_quasi: bool = False  # the outcome is 0/1, and the family only lends its equations
+    ranges: dict[str, list[float]] = field(
+        default_factory=dict
+    )  # of each predictor that is a number
 
 
 @dataclass(frozen=True)
@@ -176,6 +179,20 @@ class Model:
             for key, (values,) in self.means_at(frame, int(usable.sum()), level).items():
                 result[key][usable] = values
         return result
+
+    def out_of_range(self, source: Source) -> Categories:
+        """For each row, the names of its predictors that lie outside the training rows' range."""
+        names = [name for name in self.columns_in_use if name in self.training.ranges]
+        loaded = self.recipe.load(source, names)
+        frame, codes = self.design.conform(loaded.frame, names), np.zeros(loaded.rows, np.intp)
+        lists: list[list[str]] = [[]]
+        for name in names:
+            (low, high), values = self.training.ranges[name], np.asarray(frame[name])
+            outside = (values < low) | (values > high)
+            before, places = np.unique(codes[outside], return_inverse=True)
+            codes[outside] = len(lists) + places
+            lists += [[*lists[code], name] for code in before]
+        return Categories.of(codes - 1, map("; ".join, lists[1:]), "text")
 
     def means_at(self, frame: Frame, count: int, level: float | None) -> dict[str, Array]:
         """Of complete, conforming rows, as (classes, rows)."""

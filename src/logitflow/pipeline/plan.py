@@ -174,10 +174,15 @@ class Plan:
         return {suffix: self.path(f"publication/models.{suffix}") for suffix in ("docx", "tex")}
 
     @property
+    def calculator(self) -> list[str]:
+        is_wanted = self.study.report.aim == "predict"
+        return [self.path("publication/calculator.html")] if is_wanted else []
+
+    @property
     def products(self) -> list[str]:
         """What the user gets."""
         kept = [self.sample, *self.models, *self.tables, *self.figures]
-        return [*kept, self.report, *self.manuscript.values()]
+        return [*kept, self.report, *self.manuscript.values(), *self.calculator]
 
     @cached_property
     def megabytes(self) -> float:

@@ -26,6 +26,7 @@ _CODE = {
     "review": ("catalogue.py", "results", "checks"),
     "draw": _PRESENTATION,
     "write_report": _PRESENTATION,
+    "write_calculator": (*_FIT, *_PRESENTATION),
 }
 _IMPUTING = ("impute", "fit", "cross_validate", "bootstrap")
 _NUMERICS = ("numpy", "scipy", "pyarrow")
@@ -34,6 +35,7 @@ _LIBRARIES = {
     "clean": _READERS,
     "clean_test": _READERS,
     "score": _READERS,
+    "write_calculator": (*_READERS, "babel", "jinja2"),
     "review": (),
     "draw": ("babel", "matplotlib", "pillow"),
     "write_report": (
@@ -132,6 +134,9 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
             }
         case "score":
             return common | {"files": _checksums(files["predict.path"])}
+        case "write_calculator":
+            checksums = _checksums(files["data.path"])
+            return {"models": list(study.formulas), "files": checksums, "study": study.model_dump()}
         case "review":
             unread = {"title", "language", "figures", "publication"}
             return {"study": study.model_dump(exclude=unread)}

@@ -27,7 +27,10 @@ class Language:
         )
 
     def __call__(self, message: str, **values: Any) -> str:
-        return self._catalogue.get(message, message).format(**values)
+        return self.template(message).format(**values)
+
+    def template(self, message: str) -> str:
+        return self._catalogue.get(message, message)
 
     def localise(self, numeral: str) -> str:
         return numeral.translate(self._marks)

@@ -78,6 +78,8 @@ def score_file(models: Mapping[str, Model], path: str, level: float) -> Columns:
             (f"{key.replace('estimate', 'predicted')}_{name}", values)
             for key, values in prediction.items()
         ]
+        if model.training.ranges:
+            columns.append((f"out_of_range_{name}", model.out_of_range(source)))
     return columns
 
 

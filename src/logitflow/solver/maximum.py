@@ -7,7 +7,7 @@ import numpy as np
 from logitflow.errors import Refusal
 from logitflow.numerics.arrays import Array
 
-_MOVED = 1e-4  # a direction moves each of its rows by at least 1, and others by rounding error
+MOVED = 1e-4  # a direction moves each of its rows by at least 1, and others by rounding error
 
 
 class NotConverged(Refusal):
@@ -35,4 +35,4 @@ class Maximum:
 
 def limit_along(finite: Array, margin: Array) -> Array:
     """Linear predictors, infinite where a separating direction moves them by `margin`."""
-    return np.where(np.abs(margin) > _MOVED, np.copysign(np.inf, margin), finite)
+    return np.where(np.abs(margin) > MOVED, np.copysign(np.inf, margin), finite)

@@ -14,13 +14,13 @@ from logitflow.numerics.arrays import Array
 
 
 def ifelse(_: Site, test: Value, yes: Value, no: Value) -> Column:
-    return _choose(test.truth, [no, yes])
+    return choose(test.truth, [no, yes])
 
 
 def if_else(
     _: Site, condition: Value, true: Value, false: Value, missing: Value = MISSING_VALUE
 ) -> Column:
-    return _choose(np.where(condition.truth < 0, 2, condition.truth), [false, true, missing])
+    return choose(np.where(condition.truth < 0, 2, condition.truth), [false, true, missing])
 
 
 def case_when(_: Site, *cases: Case, default: Value = MISSING_VALUE) -> Column:
@@ -32,14 +32,14 @@ def case_when(_: Site, *cases: Case, default: Value = MISSING_VALUE) -> Column:
         choice = np.where((choice < 0) & holds, index, choice)
         unknown = unknown | (condition.truth < 0)
     choice = np.where((choice < 0) & ~unknown, len(cases), choice)
-    return _choose(choice, [*(case.value for case in cases), default])
+    return choose(choice, [*(case.value for case in cases), default])
 
 
 def coalesce(_: Site, *values: Value) -> Column:
     choice = np.array([-1])
     for index, value in enumerate(values):
         choice = np.where((choice < 0) & ~is_missing(value.column), index, choice)
-    return _choose(choice, values)
+    return choose(choice, values)
 
 
 def na_if(_: Site, x: Value, y: Value) -> Column:
@@ -55,7 +55,7 @@ def between(_: Site, x: Value, left: Value, right: Value) -> Categories:
     return logical(~outside, ~outside & ((above < 0) | (below < 0)))
 
 
-def _choose(choice: Array, options: Sequence[Value]) -> Column:
+def choose(choice: Array, options: Sequence[Value]) -> Column:
     """Each row from the option that `choice` names, and missing where that is -1."""
 
     def pick(arrays: dict[int, Array], missing: float) -> Array:

@@ -8,7 +8,7 @@ from logitflow.presentation.figures import style
 from logitflow.presentation.figures.style import BLUE, GUIDE, INK, PALE, WIDTH, wrap
 from logitflow.presentation.results import Results
 
-_MOST_NAMED, _MOST_PANELS = 7, 6
+_MOST_NAMED, _MOST_PANELS = 6, 6
 
 
 def penalty(results: Results, model: str) -> Figure:

@@ -27,8 +27,12 @@ class Cells:
     def spread(self) -> str:
         return self.results.language("SE") if self.has_errors else self.results.interval
 
-    def heading(self, measure: str) -> str:
-        return f"{measure} ({self.spread})"
+    def heading(self, measure: str, model: str | None = None) -> str:
+        if model not in self.results.chosen:
+            return f"{measure} ({self.spread})"
+        has_limits = self.results.has_bootstrap and not self.has_errors
+        limits = self.results.language("bootstrap interval")
+        return f"{measure} ({limits})" if has_limits else measure
 
     def of(self, row: Row, times: float = 1, as_ratio: bool = False) -> str:
         """Of `times` the row's estimate; `as_ratio`, that is the logarithm of what is shown."""

@@ -62,7 +62,7 @@ def _side_by_side(
         [*notes, *_reading_notes(results, columns), *_model_notes(results)],
         rule_before=len(rows) or None,
         indented=frozenset(indented),
-        measures=["", *map(Cells(results).heading, measures)],
+        measures=["", *map(Cells(results).heading, measures, (each.model for each in columns))],
     )
 
 

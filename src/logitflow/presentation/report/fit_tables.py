@@ -156,6 +156,8 @@ def comparison(results: Results) -> Grid:
             ("BIC", "bic", 2),
             (_("Akaike weight"), "akaike_weight", 2),
         ]
+    if results.chosen:  # a weight would be among only some of the models
+        columns = [each for each in columns if each[1] != "akaike_weight"]
     if results.has_risks:
         columns.append((_("Log-loss"), "log_loss", 3))
     columns.append((results.explained, "r2_mcfadden", 3))

@@ -43,17 +43,21 @@ _SCREEN_DPI, _WIDEST_PIXELS = 112, 1_600
 _PATHS = ("data.path", "validation.test_data", "predict.path", "results")
 
 
-def write_page(
-    results: Results, pictures: dict[Drawing, str], provenance: dict[str, Any], path: Path
-) -> None:
+def templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader("logitflow.presentation.report")
-    pages = jinja2.Environment(
+    return jinja2.Environment(
         loader=loader,
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
+
+
+def write_page(
+    results: Results, pictures: dict[Drawing, str], provenance: dict[str, Any], path: Path
+) -> None:
+    pages = templates()
     _, verdict = results.language, favoured(results)
     pictures = {Drawing(each.figure, results.subject_of(each)): pictures[each] for each in pictures}
     drawn = [model for model in results.predicting if any(each.model == model for each in pictures)]
