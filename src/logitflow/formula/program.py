@@ -5,7 +5,7 @@ the one evaluator fills in; and a curve is the polynomials that pass through its
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 from itertools import pairwise
 from math import prod
@@ -255,7 +255,7 @@ class Compiler:
 
     def _curve(self, node: Call, x: Node) -> list[Step]:
         """Chebyshev's series between the knots, and on a like stretch beyond each end."""
-        learnt, named = self.training.memory.get(str(node)), bind(node)[1]
+        learnt, named = self.training.memory.get(str(node), {}), bind(node)[1]
         degree = 1 if node.function == "poly" else 3
         degree = self.training.value(named["degree"]).whole() if "degree" in named else degree
         if node.function == "poly":
@@ -281,8 +281,8 @@ class Compiler:
         return self._scope(given, rows).column(node)
 
     def _scope(self, given: dict[Node, Column], rows: int) -> Scope:
-        known = {each.name: getattr(self.training, each.name) for each in fields(Scope)}
-        return _Given(**known | {"frame": {}, "rows": rows, "training": False}, given=given)
+        known = self.training
+        return _Given({}, rows, known.memory, labels=known.labels, words=known.words, given=given)
 
 
 def _tabulated(arguments: Sequence[Listed], function: Callable[[list[Column]], Column]) -> Listed:
@@ -305,7 +305,7 @@ def _tabulated(arguments: Sequence[Listed], function: Callable[[list[Column]], C
     try:
         found = at(rows)
     except Refusal:
-        found = at(rows := rows[list(map(is_accepted, rows))])
+        found = at(rows := rows[list(map(is_accepted, range(len(rows))))])
     values, places = listing(found)
     table = np.full(prod(sizes), len(values) - 1)
     table[rows] = places

@@ -148,7 +148,8 @@ class _Describer:
         if isinstance(value, Listed):
             value = value.mapped(lambda column: self.design.conform({name: column}, [name])[name])
         if name in self._order and name not in self.asked and name in self.model.training.ranges:
-            self._watch(name, numbers(value), *self.model.training.ranges[name], is_derived=True)
+            low, high = self.model.training.ranges[name]
+            self._watch(name, numbers(value), low, high, is_derived=True)
         return value
 
     def _column(self, name: str, before: int) -> Compiled:

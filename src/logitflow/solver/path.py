@@ -84,7 +84,7 @@ class Path:
     def _is_optimal(self, beta: Array) -> bool:
         """Whether each column's score balances its penalty, to five digits."""
         steps, members, x = self.steps, np.zeros(1, np.intp), self.problem.x
-        held = [] if x.intercept else np.flatnonzero(~steps.movable[0])
+        held: list[int] = [] if x.intercept else np.flatnonzero(~steps.movable[0]).tolist()
         if any(np.ptp(1.0 * x.column(at)[self.weights[0] > 0]) for at in held):
             return False  # it only seemed constant
         point = evaluate(self.problem, members, self.weights[:1], beta, False)

@@ -15,7 +15,7 @@ from logitflow.results.tables import Row
 
 _WORDS = {  # which the page's script fills in
     "percent": N_("{number}%"),
-    "number": N_("Give a number, with no mark between thousands."),
+    "unreadable": N_("Give a number, with no mark between thousands."),
     "outside": N_("This is outside that range."),
     "correct": N_("Correct: {names}."),
     "needed": N_("Still needed: {names}."),

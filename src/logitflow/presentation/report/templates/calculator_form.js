@@ -35,7 +35,7 @@ function update() {
   const outside = model.ranges.filter(({ step, low, high }) => values[step] < low || values[step] > high);
 
   fields.forEach((field, at) => {
-    const problem = isWrong(at) ? say("number") : outside.some((range) => range.input === at) ? say("outside") : "";
+    const problem = isWrong(at) ? say("unreadable") : outside.some((range) => range.input === at) ? say("outside") : "";
     field.setAttribute("aria-invalid", isWrong(at));
     field.parentElement.classList.toggle("flagged", problem !== "");
     field.parentElement.querySelector(".flag").textContent = problem;
