@@ -13,5 +13,5 @@ with Job(snakemake) as job:
     results = Results(read_bundles(job.input.bundles), job["study"])
     model = job.saved_models()[name := subject(results)]
     source = model.recipe.open(job.data, model.design.formula.columns, training=True)
-    description = describe([model], source, job.sample(()).places - 1)
+    description = describe(model.datasets or [model], source, job.sample(()).places - 1)
     write_calculator(results, name, description, job.output("html"))

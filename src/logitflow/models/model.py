@@ -35,9 +35,7 @@ class Training:
     classes: list[str]
     rows_key: list[float]  # equal for models of the same rows, outcomes, weights and trials
     is_quasi: bool = False  # the outcome is 0/1, and the family only lends its equations
-    ranges: dict[str, list[float]] = field(
-        default_factory=dict
-    )  # of each predictor that is a number
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # of each numeric predictor
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ from logitflow.inference.univariable import univariable_fits
 from logitflow.inference.variables import MOST_LEVELS, variables
 from logitflow.models.glm.surface import likelihood_grid
 from logitflow.models.model import RELATIVE, Fitted, one_by_one
-from logitflow.numerics.arrays import Array
 from logitflow.models.replicated import Replicated
+from logitflow.numerics.arrays import Array
 from logitflow.pipeline.outline import link_curves, outline, predictor_line
 from logitflow.results.rows import Columns, Parked, stacked
 from logitflow.results.tables import labelled
@@ -120,7 +120,7 @@ def explain(
     for name, fitted in one_by_one(models):
         found = entering[name]
         has_risks = fitted.model.spec.kind.has_risks
-        if not fitted.model.fit.has_errors:
+        if not (fitted.model.fit.has_errors or fitted.datasets):
             replicated = Replicated.of(fitted.data, fitted.model.fit, replicates(name))
             fitted = replace(fitted, replicated=replicated)
         with within(f"model '{name}'"):

@@ -14,8 +14,8 @@ from logitflow.numerics.draws import Bootstrap
 from logitflow.numerics.roc import Ranking
 from logitflow.numerics.survey import Survey
 from logitflow.outcomes.binary import risk
-from logitflow.validation.matched import WithinSets
 from logitflow.validation.instability import tracked_predictions
+from logitflow.validation.matched import WithinSets
 from logitflow.validation.refitting import (
     Arrays,
     Shard,

@@ -16,8 +16,8 @@ from logitflow.validation.classification import Rules
 from logitflow.validation.crossvalidation import OF_PAIRS, pooled_metrics, repeats_of
 from logitflow.validation.folds import Folds
 from logitflow.validation.forecasts import Forecasts
-from logitflow.validation.performance import Judge, MatchedJudge, metric_row, moved_to
 from logitflow.validation.instability import instability
+from logitflow.validation.performance import Judge, MatchedJudge, metric_row, moved_to
 from logitflow.validation.refitting import Arrays, Resampled, flag_counts
 from logitflow.validation.subgroups import check_subgroups, subgroup_performance
 from logitflow.validation.two_classes import TwoClassJudge

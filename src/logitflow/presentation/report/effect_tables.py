@@ -178,9 +178,8 @@ def marginal_effects(results: Results, model: str) -> Grid:
     ]
     header = [_("Variable"), _("Change"), _("Effect") + f" ({results.interval})", "p"]
     if model in results.chosen:
-        name = (
-            f"{_('Effect')} ({_('bootstrap interval')})" if results.has_bootstrap else _("Effect")
-        )
+        has_limits = any(isfinite(row["conf_low"]) for row in effects)
+        name = f"{_('Effect')} ({_('bootstrap interval')})" if has_limits else _("Effect")
         header, rows = [*header[:2], name], [row[:3] for row in rows]
     return Grid(_("Average marginal effects"), header, rows[:_MOST_ROWS], notes, 2).grouped()
 
