@@ -154,7 +154,8 @@ def thinned(fitted: Fitted, weights: Array, most: int) -> Fitted:
     frame, x, offset = data.rows
     some = Rows(take(frame, rows), x.take(rows), None if offset is None else offset[rows])
     data = replace(data, rows=some, y=data.y[rows], weights=weights)
-    return Fitted(fitted.model, data, fitted.replicated and replace(fitted.replicated, data=data))
+    replicated = fitted.replicated and replace(fitted.replicated, data=data)
+    return Fitted(fitted.model, data, replicated=replicated)
 
 
 def _cross(x: Matrix, values: Array) -> Array:
