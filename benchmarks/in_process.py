@@ -87,7 +87,9 @@ def analyse(
     bundle = describe(sample, formulas, study.publication.model_dump(), tested, completed)
     bundle |= account(sample, imputed, study.report.smallest_group) if gaps else {}
     bundle |= infer(models, list(models), replicates.__getitem__, None, sample if gaps else None)
-    bundle |= explain(models, level, folds, held_out.__getitem__, explains, asked=asked)[0]
+    bundle |= explain(
+        models, level, folds, held_out.__getitem__, explains, 1, asked, replicates.__getitem__
+    )[0]
     if predicts:
         bundle |= Evaluation(rules, level, folds, validation.by).run(
             judged, held_out.__getitem__, replicates.__getitem__, tested

@@ -9,6 +9,7 @@ import pytest
 from support import DATA, ROOT, close
 
 import logitflow as lf
+from benchmarks.in_process import analyse
 from logitflow.checks import of_study
 from logitflow.data.cleaning import clean
 from logitflow.data.readers.frames import open_frame
@@ -148,6 +149,17 @@ def test_an_effect_within_an_imputed_group_follows_each_data_sets_members():
     found = fit.adjusted_predictions("x", by="g", values=[0, 1]).query("group == 'g=b'")
     table = fit.coefficients.set_index("term").estimate
     close(found.estimate, table["(Intercept)"] + table["gb"] + np.array([0, table["x"]]))
+
+
+def test_a_selected_models_effects_get_the_bootstraps_limits():
+    model = {"formula": "level ~ x + z", "method": "ridge", "penalty": 0.1}
+    config = {"outcome": {"column": "level", "family": "gaussian"}, "models": {"m": model}}
+    config |= {"imputation": FEW, "inference": {"bootstrap": 4}, "report": {"aim": "explain"}}
+    results = analyse(config | {"effects": [{"of": "x", "change": 1}]}, rows(), explains=True)
+    slope = results.row("coefficients", term="x")
+    expected = [slope[key] for key in ("estimate", "bootstrap_low", "bootstrap_high")]
+    for row in (results.row("marginal_effects", variable="x"), results.row("contrasts")):
+        close([row[key] for key in ("estimate", "conf_low", "conf_high")], expected, rtol=1e-5)
 
 
 def test_no_pattern_or_bin_is_smaller_than_the_smallest_group():

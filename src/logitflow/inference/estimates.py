@@ -112,7 +112,9 @@ def pool(each: Sequence[Estimates]) -> Estimates:
     # What no gap touches keeps the complete data's distribution.
     touched = missing > 1e-14
     df, fraction = np.where(touched, df, first.df), np.where(touched, fraction, 0 * missing)
-    return replace(first, values=mean, root=root, df=df, fraction_missing=fraction)
+    with np.errstate(invalid="ignore"):
+        draws = None if first.draws is None else first.draws + (mean - first.values)[:, None]
+    return replace(first, values=mean, root=root, df=df, fraction_missing=fraction, draws=draws)
 
 
 def pool_tables(tables: Sequence[Table], dfs: Mapping[str, float], level: float) -> Table:
@@ -126,10 +128,13 @@ def pool_tables(tables: Sequence[Table], dfs: Mapping[str, float], level: float)
 
 
 def _pool_rows(rows: Table, dfs: Mapping[str, float], level: float) -> Row:
-    found = dict(rows[0])
+    found = dict(first := rows[0])
     for prefix, df in dfs.items():
         if (error := f"{prefix}std_error") in found:
             each = [Estimates.single(row["estimate"], row[error], df) for row in rows]
             (pooled,) = pool(each).table(level)
             found |= {prefix + key: value for key, value in pooled.items() if prefix + key in found}
+    if np.isnan(first["std_error"]):  # any limits are the bootstrap's, and move with the estimate
+        shift = found["estimate"] - first["estimate"]
+        found |= {key: first[key] + shift for key in ("conf_low", "conf_high")}
     return found

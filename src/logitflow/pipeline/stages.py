@@ -33,7 +33,7 @@ from logitflow.results.tables import labelled
 from logitflow.validation.crossvalidation import out_of_fold
 from logitflow.validation.evaluation import on_test_rows
 from logitflow.validation.folds import Folds
-from logitflow.validation.refitting import Resampled
+from logitflow.validation.refitting import Arrays, Resampled
 
 Bundle = dict[str, Any]
 Models = Mapping[str, Fitted]
@@ -120,9 +120,8 @@ def explain(
     for name, fitted in one_by_one(models):
         found = entering[name]
         has_risks = fitted.model.spec.kind.has_risks
-        if not (fitted.model.fit.has_errors or fitted.datasets):
-            replicated = Replicated.of(fitted.data, fitted.model.fit, replicates(name))
-            fitted = replace(fitted, replicated=replicated)
+        if not fitted.model.fit.has_errors:
+            fitted = _with_replicates(fitted, replicates(name))
         with within(f"model '{name}'"):
             if explains and not sample.is_matched:
                 bundle["marginal_effects"] += labelled(
@@ -183,6 +182,14 @@ def with_test_rows(columns: Columns, models: Models, test: Sample) -> Columns:
         key = "test" if fitted.model.spec.kind.has_risks else f"test_{RELATIVE}"
         columns.append((f"{key}_{name}", parked.add(values)))
     return columns
+
+
+def _with_replicates(fitted: Fitted, results: Arrays) -> Fitted:
+    """Of imputed data sets, the first shows how far each replicate is from the pooled fit."""
+    replicated = Replicated.of(fitted.data, fitted.model.fit, results)
+    first, *rest = fitted.each
+    first = replace(first, replicated=replicated)
+    return replace(fitted, datasets=(first, *rest)) if fitted.datasets else first
 
 
 def _predictions(fitted: Fitted) -> Array:

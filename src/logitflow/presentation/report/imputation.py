@@ -98,10 +98,18 @@ def methods(results: Results) -> Iterator[str]:
     )
     if auxiliary := [_.quote(results.label(name)) for name in results.account["auxiliary"]]:
         yield _("The imputation also drew on {columns}.", columns=_.join(auxiliary, len(auxiliary)))
-    yield _(
-        "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, and "
-        "Wald tests by the D1 method. Summaries and deviances are means over the data sets."
-    )
+    if len(results.chosen) < len(results.models):
+        yield _(
+            "Estimates were pooled by Rubin's rules, with Barnard and Rubin's degrees of freedom, "
+            "and Wald tests by the D1 method."
+        )
+    if results.chosen:
+        yield _(
+            "Any tuning or selection was done in each data set, and the coefficients were "
+            "averaged, so a term counts as kept if any data set kept it. The penalties and paths "
+            "shown are the first data set's."
+        )
+    yield _("Summaries and deviances are means over the data sets.")
     if results.predicts:
         yield _(
             "To judge predictions, each row was filled in without its outcome, and its "
