@@ -1,18 +1,21 @@
 # A logistic-regression study, from config/config.yaml to results/report.html.
 
+
+include: "workflow/rules/internals.smk"
+include: "workflow/rules/terminal.smk"
+
+
 from logitflow.pipeline.captions import caption
 from logitflow.pipeline.housekeeping import Housekeeper
 from logitflow.pipeline.plan import Plan
 
-
-include: "workflow/rules/internals.smk"
-
-
 # Not `configfile:`, which would merge the default study into another and turn `null` into None.
+SOURCES = config_sources()
 with refusing():
-    plan = Plan.load(*config_arguments())
-housekeeper = Housekeeper(plan, logger.warning)
+    plan = Plan.load(*SOURCES)
+housekeeper = Housekeeper(plan, logger.info)
 attach(housekeeper, plan.products)
+conduct(housekeeper)
 ABOUT = caption(
     "A logitflow study: one sample, the models fitted to it, and how well they predict. "
     "The report under *Report* gives the findings in words."
@@ -52,12 +55,4 @@ include: "workflow/rules/present.smk"
 
 onstart:
     lift_rate_limit()
-
-
-onsuccess:
-    if news := housekeeper.finish(succeeded=True):
-        logger.warning(news)
-
-
-onerror:
-    logger.error(housekeeper.finish(succeeded=False))
+    never_retry_refusals(housekeeper)

@@ -124,9 +124,9 @@ class Study:
 
     def jobs(self, *arguments, **environment):
         """The rules that a run executed."""
-        return sorted(
-            re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.run(*arguments, **environment))
-        )
+        self.run(*arguments, **environment)
+        log = max(self.folder.glob(".snakemake/log/*.snakemake.log")).read_text(encoding="utf-8")
+        return sorted(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", log))
 
     def table(self, name, **wanted):
         table = pd.read_csv(

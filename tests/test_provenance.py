@@ -17,7 +17,7 @@ from support import DATA, ENVIRONMENT, Study, close
 from logitflow.pipeline import fingerprints
 from logitflow.pipeline.housekeeping import Housekeeper, Step
 from logitflow.pipeline.job import Job
-from logitflow.pipeline.plan import Plan
+from logitflow.pipeline.plan import Plan, Sources
 
 SMALL = "models: {one: y ~ x + z}\nvalidation: {folds: 0}\nfigures: {dpi: 50}\n"
 COEFFICIENTS = "results/tables/coefficients.csv"
@@ -152,7 +152,7 @@ def folder(study, monkeypatch):
         ]
 
     def begin(steps, **overrides):
-        Housekeeper(Plan.load([], overrides), print).survey(steps, tidy=True)
+        Housekeeper(Plan.load(*Sources.of([], overrides)), print).survey(steps, tidy=True)
 
     def job(step):
         params = SimpleNamespace(settings=step.settings)

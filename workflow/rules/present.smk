@@ -50,6 +50,7 @@ rule write_report:
             for suffix, path in plan.manuscript.items()
         },
         html=report(plan.report, PAGE, "Report", labels={"format": "html"}),
+        summary=plan.summary,
     log:
         plan.log("write_report"),
     localrule: True

@@ -1,5 +1,6 @@
 """Read a config with every name and level as typed, and refuse it in the user's own terms."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
@@ -12,6 +13,8 @@ from logitflow.config.schema import Study
 from logitflow.errors import Refusal, suggestion, within
 
 Checked = TypeVar("Checked", bound=BaseModel)
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = 80
 _QUOTE = "Put the whole value in quotes."
 _TOO_LARGE = (
     f"a config may have {limits.CONFIG_BYTES:,} bytes and {limits.CONFIG_VALUES:,} keys and "
@@ -35,7 +38,7 @@ def load_study(paths: Sequence[str | Path], overrides: Mapping[str, Any] | None 
     for path in paths:
         with within(str(path)):
             settings = _merge(settings, _read(Path(path)))
-    with within(", ".join(map(str, paths))):
+    with within(", ".join(map(str, paths)) or "the config"):
         return validate(Study, _merge(settings, overrides or {}))
 
 
@@ -49,6 +52,13 @@ def validate(section: type[Checked], settings: Mapping[str, Any]) -> Checked:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    root = compose(path)
+    if not isinstance(root, yaml.MappingNode):
+        raise Refusal("a config needs at least the keys data, outcome and models.")
+    return _plain(root, "")
+
+
+def compose(path: Path) -> yaml.Node | None:
     try:
         with path.open("rb") as file:
             content = file.read(limits.CONFIG_BYTES + 1)
@@ -56,8 +66,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise Refusal(f"{error.strerror}. `logitflow init` writes a config.") from None
     try:
         _check_size(content)
-        root = yaml.compose(content, _Composer)
-        settings = root and _plain(root, "")
+        return yaml.compose(content, _Composer)
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
         line = b"".join(content.splitlines()[number : number + 1]).decode(errors="replace")
@@ -67,9 +76,6 @@ def _read(path: Path) -> dict[str, Any]:
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise Refusal("this is not YAML in UTF-8. Save it again with that encoding.") from None
-    if not isinstance(settings, dict):
-        raise Refusal("a config needs at least the keys data, outcome and models.")
-    return settings
 
 
 def _check_size(content: bytes) -> None:
@@ -140,9 +146,12 @@ def _explain(section: type[BaseModel], error: Any) -> str:
             return f"{place} is required."
         case "model_type":
             return f"{place} takes keys, not a bare value: {', '.join(_keys(section, path))}."
+        case "too_long":
+            most, given = error["ctx"]["max_length"], error["ctx"]["actual_length"]
+            return f"{place} takes at most {most} entries, and has {given or 'more'}."
         case "value_error":
             return f"{place}: {error['ctx']['error']}".removeprefix(": ")
-    return f"{place}: {error['msg'].removesuffix('.')}; it is {error['input']!r}."
+    return f"{place}: {error['msg'].removesuffix('.')}; it is {_BRIEF.repr(error['input'])}."
 
 
 def _keys(section: Any, path: list[str]) -> list[str]:

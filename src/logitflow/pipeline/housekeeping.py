@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from logitflow.config.places import cite
 from logitflow.errors import Refusal
 from logitflow.pipeline.files import DRAFTS, read_json
 from logitflow.pipeline.job import REFUSALS
-from logitflow.pipeline.plan import Plan
+from logitflow.pipeline.plan import Plan, Sources
 from logitflow.pipeline.provenance import Keys, Origin, Provenance, kept_message
 from logitflow.pipeline.settings import keys_naming
+from logitflow.pipeline.terminal import first_few
 
 NOTHING_RAN = "Nothing was run. Any results on disk come from another run."
 _SCRATCH = ("work", "logs")  # of no use once out of date
-_MOST_NAMED = 10
+_MOST_NAMED, _MOST_REFUSALS = 10, 3
 
 
 class Step(NamedTuple):
@@ -40,6 +42,11 @@ def expected_keys(steps: Iterable[Step]) -> Keys:
         return keys[path]
 
     return {path: key(path) for path in makers}
+
+
+def refused(message: str, sources: Sources) -> str:
+    """A refusal, under the config's line if it has one."""
+    return "\n".join(filter(None, [cite(message, *sources), f"logitflow cannot go on: {message}"]))
 
 
 class Housekeeper:
@@ -80,8 +87,8 @@ class Housekeeper:
             self._kept[path] = place
             self._say(kept_message(path, place))
 
-    def finish(self, succeeded: bool) -> str:
-        """Drop the old results that have been replaced. Returns what the user should read last."""
+    def finish(self) -> None:
+        """Drop the old results that have been replaced."""
         provenance = self._provenance
         for path, key in self._expected.items():
             if provenance.key(path) == key and provenance.key(old := provenance.outdated(path)):
@@ -92,7 +99,20 @@ class Housekeeper:
                     (self._results / "outdated").rmdir()
         provenance.forget_unused_origins()
         self._outdated = [path for path in self._outdated if not path.exists()]
-        return "\n".join(self._news() if succeeded else ["", *self._failure(), *self._news(), ""])
+
+    def outcome(self) -> list[str]:
+        """What the user reads last. A report that this run did not bring up to date is not named."""
+        report, summary = Path(self._plan.report), Path(self._plan.summary)
+        if not self._is_current(report):
+            return [f"Results: {self._results.absolute()}"]
+        findings = summary.read_text(encoding="utf-8") if self._is_current(summary) else ""
+        return ["", findings, f"Report: {report.absolute()}"]
+
+    def was_refused(self, log: str) -> bool:
+        return (self._provenance.folder / f"{REFUSALS}/{Path(log).stem}.json").exists()
+
+    def _is_current(self, path: Path) -> bool:
+        return path in self._expected and self._provenance.key(path) == self._expected[path]
 
     def _take_lock(self) -> None:
         """Held until the process ends, however it ends."""
@@ -127,7 +147,7 @@ class Housekeeper:
         for path in unwanted:
             if path not in gone and not path.is_relative_to(self._results / "outdated"):
                 self._clear(path)
-        if news := self._news():
+        if news := self.news():
             self._say("\n".join(news))
 
     def _unrecorded(self) -> list[Path]:
@@ -149,7 +169,7 @@ class Housekeeper:
             path.unlink(missing_ok=True)  # where case is ignored, another name may have taken it
         provenance.forget(path)
 
-    def _news(self) -> list[str]:
+    def news(self) -> list[str]:
         lines = [kept_message(*move) for move in self._kept.items()]
         if len(lines) > _MOST_NAMED:
             lines = [
@@ -161,11 +181,10 @@ class Housekeeper:
             lines.append(f"Earlier results, now out of date, were moved to {folder}.")
         return lines
 
-    def _failure(self) -> list[str]:
+    def refusals(self, sources: Sources) -> list[str]:
         messages = []
         for path in sorted(self._provenance.folder.glob(f"{REFUSALS}/*.json")):
             message, column = read_json(path, list)
             askers = keys_naming(self._plan.study, column) if column else []
             messages.append(f"{', '.join(askers)}: {message}" if askers else message)
-        lines = [f"logitflow cannot go on: {message}" for message in dict.fromkeys(messages)]
-        return lines or [f"A job failed. Its log is in {self._results / 'logs'}."]
+        return first_few((refused(message, sources) for message in messages), _MOST_REFUSALS)

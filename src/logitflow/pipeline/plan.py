@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from logitflow.catalogue import METHODS, MIXTURES, outcome_kind
 from logitflow.config.loader import load_study
@@ -24,17 +24,36 @@ _SHARDED = {"impute": "imputed", "cross_validate": "folds", "bootstrap": "replic
 _IMPUTING_COST = 50  # of one data set, in refits
 
 
+class Sources(NamedTuple):
+    """A study's config files, and the keys that replace theirs."""
+
+    paths: Sequence[str | Path]
+    overrides: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, paths: Sequence[str | Path], overrides: Mapping[str, Any]) -> "Sources":
+        """`--config file=PATH` names a config that, unlike `--configfile`, only we read."""
+        overrides = dict(overrides)
+        if "file" in overrides:
+            paths = [*paths, str(overrides.pop("file"))]
+        return cls(list(dict.fromkeys(paths)) or [DEFAULT_CONFIG], overrides)
+
+    @classmethod
+    def of_module(cls, config: Mapping[str, Any]) -> "Sources":
+        """A whole study stands alone. Snakemake has read its model `null` as None."""
+        if "file" in config or "data" not in config or not isinstance(config.get("models"), dict):
+            return cls.of([], config)
+        models = {"null" if name is None else name: each for name, each in config["models"].items()}
+        return cls([], {**config, "models": models})
+
+
 @dataclass(frozen=True)
 class Plan:
     study: Study
 
     @classmethod
     def load(cls, configs: Sequence[str | Path], overrides: Mapping[str, Any]) -> "Plan":
-        """`--config file=PATH` names a config that, unlike `--configfile`, only we read."""
-        overrides = dict(overrides)
-        if "file" in overrides:
-            configs = [*configs, str(overrides.pop("file"))]
-        plan = cls(load_study(list(dict.fromkeys(configs)) or [DEFAULT_CONFIG], overrides))
+        plan = cls(load_study(configs, overrides))
         for key, path in plan.inputs.items():
             if not Path(path).is_file():
                 raise Refusal(f"{key}: there is no file '{path}' in {Path.cwd()}.")
@@ -63,6 +82,11 @@ class Plan:
 
     def path(self, name: str) -> str:
         return str(Path(self.study.results, name))
+
+    @property
+    def summary(self) -> str:
+        """The report in a few lines, for the terminal."""
+        return self.path("work/summary.txt")
 
     @property
     def sample(self) -> str:

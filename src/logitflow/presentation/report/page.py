@@ -106,6 +106,16 @@ def write_page(
     path.write_text(page, encoding="utf-8")
 
 
+def write_summary(results: Results, path: Path) -> None:
+    """For the terminal: how each of the findings opens, after who was analysed, and the concerns."""
+    _, verdict = results.language, favoured(results)
+    openings = [next(filter(None, texts), "") for heading, texts in _findings(results, verdict)[1:]]
+    lines = [f"- {text}" for text in openings if text]
+    if concerns := checklist.leading_concerns(results, review(results), verdict.model):
+        lines += ["", _("Needs attention"), *(f"- {text}" for text in concerns)]
+    path.write_text("\n".join([_("Findings"), *lines, ""]), encoding="utf-8")
+
+
 def _sections(results: Results) -> dict[str, str]:
     """Each one's heading, by its template's name, in the order that the study's aim sets."""
     _, asks = results.language, bool(results.study["effects"])
