@@ -131,3 +131,29 @@ def test_the_config_offers_what_is_implemented():
     )
     defaults = {name: family.canonical_link for name, family in FAMILIES.items()}
     assert {name: catalogue.FAMILIES[name].links[0] for name in defaults} == defaults
+
+
+@pytest.mark.parametrize(
+    ("terms", "said"),
+    [
+        ("sort(x)", "The choices are 'abs', .*'strata', 'year'"),
+        ("sin(x)", "The choices are"),
+        ("facotr(x)", "Did you mean 'factor'"),
+        ("lgo(x)", "Did you mean 'log'"),
+        ("s(x)", "use ns"),
+        ("(1 | g):x", "random term on its own"),
+        (".^0.5", "name those that you mean"),
+        ("x * 2", r"I\(x \* 2\)"),
+        ("x:1", "a variable on each side"),
+        ("x > 2", r"write I\(x > 2\)"),
+    ],
+)
+def test_a_hint_is_given_only_where_it_is_right(study, terms, said):
+    with pytest.raises(Refusal, match=said):
+        load_study([study.write(f"models:\n  a: y ~ {terms}").config])
+
+
+def test_too_many_models_are_counted_and_not_listed(study):
+    models = {f"m{index}": "y ~ x" for index in range(51)}
+    with pytest.raises(Refusal, match=r"models takes at most 50 entries, and has 51\.$"):
+        load_study([study.write(f"models: {models}").config])

@@ -76,20 +76,8 @@ def test_a_starter_config_lists_columns_and_picks_safe_ones(tmp_path):
     assert "#   a: categories 'low', 'Mid', 'top'" in config.read_text()
 
 
-def test_init_never_overwrites_and_never_guesses_the_event(tmp_path):
+def test_init_never_overwrites(tmp_path):
     (tmp_path / "Snakefile").write_text("mine")
     with pytest.raises(SystemExit, match="nothing is overwritten"):
         main(["init", str(tmp_path)])
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
-    with pytest.raises(SystemExit, match="--event"):
-        main(
-            [
-                "init",
-                str(tmp_path / "new"),
-                "--data",
-                str(ROOT / "tests/reference/data.csv"),
-                "--outcome",
-                "b",
-            ]
-        )
-    assert not (tmp_path / "new").exists()

@@ -1,13 +1,17 @@
 """`logitflow init`: a folder in which `snakemake` runs a study."""
 
 import argparse
+import re
 import shutil
 import sys
 from pathlib import Path
 
 from logitflow.errors import Refusal
 from logitflow.pipeline import bundle
+from logitflow.pipeline.terminal import show
 
+_READING = ("sheet", "skip_rows", "encoding")
+_NEEDS = dict.fromkeys(("outcome", *_READING), "data") | {"event": "outcome"}
 _SNAKEFILE = """\
 # Run `snakemake` here. The study itself is config/config.yaml.
 
@@ -31,29 +35,36 @@ def main(arguments: list[str] | None = None) -> None:
     )
     command.add_argument("folder", type=Path)
     command.add_argument("--data", type=Path, help="your data file; without it, the default study")
-    command.add_argument("--outcome", help="the outcome's column")
+    command.add_argument("--outcome", help="the outcome's column; without it, left to fill in")
     command.add_argument("--event", help="the value that is the event, unless the outcome is 0/1")
     command.add_argument("--sheet", help="the sheet to read, where several hold data")
     command.add_argument("--skip-rows", type=int, help="rows under the header that are not data")
     command.add_argument("--encoding", help="needed only beyond UTF-8, UTF-16 and Windows-1252")
     given = parser.parse_args(arguments)
-    if bool(given.data) != bool(given.outcome) or (given.event and not given.data):
-        command.error("--data and --outcome go together, and --event needs them")
+    for key, needed in _NEEDS.items():
+        if getattr(given, key) and not getattr(given, needed):
+            command.error(f"{_flag(key)} needs {_flag(needed)}")
     try:
-        _write(given.folder, _contents(given))
+        files, doubt = _contents(given)
+        _write(given.folder, files)
     except (Refusal, OSError) as refusal:
-        message = str(refusal).replace("outcome.event", "--event")
-        message = message.replace("data.sheet", "--sheet").replace("data.skip_rows:", "--skip-rows")
-        sys.exit(f"logitflow: {message}")
-    print(
-        f"Wrote {given.folder / 'config/config.yaml'}. Edit it, then run `snakemake` in "
-        f"{given.folder}."
-    )
+        # There is no config yet, so the way out is a flag.
+        keys = rf"\bdata\.({'|'.join(_READING)})\b:?"
+        sys.exit(f"logitflow: {re.sub(keys, lambda key: _flag(key[1]), str(refusal))}")
+    config, run = given.folder / "config/config.yaml", f"then run `snakemake` in {given.folder}."
+    if doubt:
+        show([f"Wrote {config}, but {doubt}", f"Settle that in the config, {run}"], sys.stdout)
+    else:
+        show([f"Wrote {config}. Edit it, {run}"], sys.stdout)
 
 
-def _contents(given: argparse.Namespace) -> dict[str, str | Path]:
-    """Each file's text, or the file to copy."""
-    root = bundle()
+def _flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
+
+
+def _contents(given: argparse.Namespace) -> tuple[dict[str, str | Path], str | None]:
+    """Each file's text, or the file to copy; and what the config leaves open."""
+    root, doubt = bundle(), None
     copied = [*root.glob("profiles/*/config.yaml"), root / "config/schema.json"]
     if not given.data:
         copied += [*root.glob("config/*.yaml"), *root.glob("data/raw/*")]
@@ -68,12 +79,11 @@ def _contents(given: argparse.Namespace) -> dict[str, str | Path]:
             place = str(given.data.resolve().relative_to(given.folder.resolve()))
         else:
             files[place := f"data/raw/{given.data.name}"] = given.data
-        keys = ("sheet", "skip_rows", "encoding")
-        options = {key: getattr(given, key) for key in keys if getattr(given, key)}
-        files["config/config.yaml"] = starter_config(
+        options = {key: getattr(given, key) for key in _READING if getattr(given, key)}
+        files["config/config.yaml"], doubt = starter_config(
             given.data, place, given.outcome, given.event, options
         )
-    return files
+    return files, doubt
 
 
 def _write(folder: Path, files: dict[str, str | Path]) -> None:

@@ -31,9 +31,16 @@ def quoted(values: Iterable[object], most: int = 8) -> str:
     return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or else the choices."""
-    by_folded = {name.casefold(): name for name in known}
-    if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
+def suggestion(word: str, known: Iterable[str], likeness: float = 0.7, most: int = 20) -> str:
+    """A sentence that offers the word that was misspelt, or else the choices."""
+    word, by_folded = word.casefold(), {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(word, by_folded, n=1, cutoff=likeness)
+    if nearest := nearest or [name for name in by_folded if _is_transposed(word, name)]:
         return f"Did you mean '{by_folded[nearest[0]]}'?"
-    return f"The choices are {quoted(by_folded.values(), most=20)}."
+    return f"The choices are {quoted(by_folded.values(), most)}."
+
+
+def _is_transposed(word: str, name: str) -> bool:
+    return len(word) == len(name) and any(
+        word[:at] + word[at + 1] + word[at] + word[at + 2 :] == name for at in range(len(word) - 1)
+    )

@@ -116,7 +116,9 @@ def conduct(housekeeper):
 
 
 def _jobs_ran():
-    return bool(workflow.scheduler and (workflow.scheduler.finished_jobs or workflow.scheduler.failed))
+    return bool(
+        workflow.scheduler and (workflow.scheduler.finished_jobs or workflow.scheduler.failed)
+    )
 
 
 def _screen():

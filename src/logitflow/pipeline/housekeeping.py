@@ -101,7 +101,7 @@ class Housekeeper:
         self._outdated = [path for path in self._outdated if not path.exists()]
 
     def outcome(self) -> list[str]:
-        """What the user reads last. A report that this run did not bring up to date is not named."""
+        """What the user reads last. The report is named only if it is up to date."""
         report, summary = Path(self._plan.report), Path(self._plan.summary)
         if not self._is_current(report):
             return [f"Results: {self._results.absolute()}"]

@@ -1,7 +1,8 @@
-"""A first config for a user's file: it runs as it is, and lists the columns to choose from."""
+"""A first config for a user's file: it lists the columns, and runs as it is or says what is open."""
 
 import json
 import re
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,16 +22,84 @@ from logitflow.syntax.tree import Name
 
 _MOST_PREDICTORS, _MOST_LEVELS, _MOST_MISSING = 5, 8, 0.1
 _IDENTIFIER = re.compile(r"(^|[\W_])(id|folio|row|rownames|index|weights?|wt|psu)($|[\W_])", re.I)
+_NO_OUTCOME = [
+    "outcome:",
+    "  column:  # fill in: one of the columns listed below",
+    "  # event: yes  # the value that is the event, unless the outcome is 0/1",
+    "models:",
+    "  # Fill in, with the outcome on the left:",
+    "  # first: died ~ age + sex",
+]
 
 
 def starter_config(
-    file: Path, place: str, outcome: str, event: str | None, options: dict[str, Any]
-) -> str:
+    file: Path, place: str, outcome: str | None, event: str | None, options: dict[str, Any]
+) -> tuple[str, str | None]:
+    """The config, and what must be settled in it before it runs."""
     recipe = Recipe(**options)
-    source = recipe.open(file, [outcome], training=True)
-    outcome = source.names[find_column(outcome, source.names)]
+    source = recipe.open(file, [outcome] if outcome else [], training=True)
     columns = _columns(source)
-    y = columns.pop(outcome)
+    study, doubt = _NO_OUTCOME, "outcome.column is not filled in. The config lists the columns."
+    if outcome:
+        try:
+            outcome = source.names[find_column(outcome, source.names)]
+            study, doubt = _study(source, recipe, dict(columns), outcome, event), None
+        except Refusal as refusal:
+            doubt = str(refusal)
+            if outcome in columns:
+                study = _unclear(outcome, columns[outcome], doubt)
+    lines = [
+        "# yaml-language-server: $schema=schema.json",
+        f"title: {_yaml(file.name.partition('.')[0])}",
+        "data:",
+        f"  path: {_yaml(place)}",
+        *(f"  {key}: {_yaml(str(value))}" for key, value in options.items()),
+        "  # missing: {income: [-99]}",
+        "  # derive: {older: age >= 65}",
+        "  # filter: age >= 18",
+        "  # levels: {sex: [female, male]}  # the first is the reference",
+        "  # labels: {age: Age in years}",
+        *study,
+        "",
+        "# The file's columns:",
+        *(f"#   {_described(*each)}" for each in columns.items()),
+    ]
+    return "\n".join(lines) + "\n", doubt
+
+
+def _unclear(outcome: str, y: Column, doubt: str) -> list[str]:
+    """The ways to read the outcome, as comments. No guess is made."""
+    levels = as_categories(y).used().levels
+    choices = []
+    if len(levels) == 2:
+        choices = [f"event: {_yaml(level)}" for level in levels]
+    elif len(levels) > 2:
+        choices = [
+            "family: multinomial  # classes with no order",
+            "family: ordinal  # classes in order; data.levels sets the order",
+        ]
+        if not isinstance(y, Categories):
+            choices += ["family: gaussian  # a measurement"]
+            if np.nanmin(y) >= 0 and not (y[np.isfinite(y)] % 1).any():
+                choices += ["family: poisson  # a count"]
+    return [
+        "outcome:",
+        f"  column: {_yaml(outcome)}",
+        *(f"  # {line}" for line in textwrap.wrap(_one_line(doubt), 90)),
+        *(["  # To choose one of these, remove its #:"] if choices else []),
+        *(f"  # {choice}" for choice in choices),
+        "models:",
+        f"  null: {_yaml(f'{Name(outcome)} ~ 1')}",
+        f"  # first: {_yaml(f'{Name(outcome)} ~ age + sex')}",
+    ]
+
+
+def _study(
+    source: Source, recipe: Recipe, columns: dict[str, Column], outcome: str, event: str | None
+) -> list[str]:
+    """The outcome and the first models."""
+    if (y := columns.pop(outcome, None)) is None:
+        raise Refusal(f"the column '{outcome}' cannot be read. Choose another in outcome.column.")
     family = _family(y) if event is None else "binomial"
     sample = clean(source, recipe, Roles(outcome, family, event), Usage([], None))
     size = (
@@ -51,16 +120,6 @@ def starter_config(
 
     left = Name(outcome)
     lines = [
-        "# yaml-language-server: $schema=schema.json",
-        f"title: {_yaml(file.name.partition('.')[0])}",
-        "data:",
-        f"  path: {_yaml(place)}",
-        *(f"  {key}: {_yaml(str(value))}" for key, value in options.items()),
-        "  # missing: {income: [-99]}",
-        "  # derive: {older: age >= 65}",
-        "  # filter: age >= 18",
-        "  # levels: {sex: [female, male]}  # the first is the reference",
-        "  # labels: {age: Age in years}",
         "outcome:",
         f"  column: {_yaml(outcome)}",
         *([f"  event: {_yaml(sample.account.classes[1])}"] if event is not None else []),
@@ -77,11 +136,7 @@ def starter_config(
             "  # The first few usable columns, to get you started. Write your own formulas."
         )
         lines.append(f"  first: {_yaml(f'{left} ~ ' + ' + '.join(chosen))}")
-    lines += ["", "# The file's columns:"]
-    lines += [
-        f"#   {' '.join(_described(*each).split())}" for each in {outcome: y, **columns}.items()
-    ]
-    return "\n".join(lines) + "\n"
+    return lines
 
 
 def _columns(source: Source) -> dict[str, Column]:
@@ -123,8 +178,7 @@ def _parameters(name: str, column: Column, labels: Labels) -> int:
             or np.isin(column, list(doubtful_codes(column, labels))).any()
         ):
             return 0
-        counts_rows = not (column % 1).any() and len(np.unique(column)) == len(column)
-        return int(np.ptp(column) > 0 and not counts_rows)
+        return int(np.ptp(column) > 0 and not _numbers_the_rows(column))
     try:
         check_text(column := column.used(), name)
     except Refusal:
@@ -132,18 +186,30 @@ def _parameters(name: str, column: Column, labels: Labels) -> int:
     return len(column.levels) - 1 if len(column.levels) <= _MOST_LEVELS else 0
 
 
+def _numbers_the_rows(values: np.ndarray) -> bool:
+    """Distinct integers are not enough: incomes are, and so are a small sample's ages."""
+    if (values % 1).any() or len(np.unique(values)) < len(values):
+        return False
+    has_few_gaps = np.ptp(values) < 1.2 * len(values)
+    return bool(has_few_gaps and (values.min() in (0, 1) or len(values) >= 100))
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+
+
 def _described(name: str, column: Column) -> str:
     missing = is_missing(column)
     if missing.all():
-        return f"{Name(name)}: empty"
+        return _one_line(f"{Name(name)}: empty")
     if isinstance(column, Categories):
         kind = "logical" if column.kind == "logical" else f"categories {quoted(column.levels)}"
     elif len(np.unique(column[~missing])) <= _MOST_LEVELS:
         kind = f"numbers {', '.join(as_categories(column).levels)}"
     else:
         kind = f"numbers from {np.nanmin(column):g} to {np.nanmax(column):g}"
-    printable = "".join(c if c.isprintable() else " " for c in f"{Name(name)}: {kind}")
-    return printable + (f" ({missing.sum():,} missing)" if missing.any() else "")
+    gaps = f" ({missing.sum():,} missing)" if missing.any() else ""
+    return _one_line(f"{Name(name)}: {kind}{gaps}")
 
 
 def _yaml(text: str) -> str:

@@ -41,6 +41,12 @@ _INSTEAD = {
     "rowSums": "Add the columns, as in a + b.",
     "rowMeans": "Add the columns and divide, as in (a + b) / 2.",
     "difftime": "Subtract the dates, as in left - admitted, which gives days.",
+    "pmean": "Add the columns and divide, as in (a + b) / 2.",
+    "ln": "The natural logarithm is log().",
+    "ceil": "Use ceiling().",
+    "cluster": "Name the column in design.cluster.",
+    **dict.fromkeys(("s", "lo", "pspline"), "For a curve, use ns(x, 3) or rcs(x, 4)."),
+    **dict.fromkeys(("C", "as.character", "as_factor"), "For categories, use factor()."),
 }
 _PYTHON_NAMES = {"from": "start", ".default": "default"}
 
@@ -48,8 +54,9 @@ _PYTHON_NAMES = {"from": "start", ".default": "default"}
 def check_function(name: str) -> None:
     if name in _INSTEAD:
         raise Refusal(f"{name}() is not evaluated. {_INSTEAD[name]}")
-    if name not in (*SIGNATURES, "strata"):
-        known = suggestion(name, SIGNATURES)
+    if name not in (functions := sorted([*SIGNATURES, "strata"], key=str.casefold)):
+        # R's names lie close together: sort is no slip for sqrt.
+        known = suggestion(name, functions, likeness=0.82, most=len(functions))
         raise Refusal(f"{name}() is not a function that logitflow evaluates. {known}")
 
 

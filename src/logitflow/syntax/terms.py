@@ -199,7 +199,7 @@ class _Algebra:
                     right = self.expand(operand, removing != (operator == "-"))
                     terms = self._combine(node, terms, operator, right)
                 return terms
-        raise Refusal(f"{node} is not a term. For arithmetic or a condition, write I({node}).")
+        raise _not_a_term(node)
 
     def ordered(self, terms: _Terms) -> tuple[Term, ...]:
         by_size = sorted(terms, key=len)
@@ -225,7 +225,7 @@ class _Algebra:
         if operator == "-":
             return [term for term in left if term not in right]
         if not left or not right or operator in ("%%", "%/%"):
-            raise Refusal(f"{node} is not a term. For arithmetic, write I({node}).")
+            raise _not_a_term(node)
         if operator == ":":
             return _interact(left, right)
         if operator == "*":
@@ -233,3 +233,19 @@ class _Algebra:
         if operator == "/":
             return _distinct(left + _interact([frozenset().union(*left)], right))
         return _interact(left, [frozenset().union(*right)])
+
+
+def _not_a_term(node: Node) -> Refusal:
+    """I() is offered only where it would give what was meant."""
+    match node:
+        case Chain(Literal(), (("|", _),)):
+            hint = f"Add a random term on its own, as in y ~ x + ({node})."
+        case _ if DOT in node.columns():
+            hint = "The dot stands for all the other columns; name those that you mean."
+        case Chain(_, rest) if rest[0][0] == ":":
+            hint = "An interaction needs a variable on each side."
+        case _ if not node.columns():
+            hint = "For arithmetic, put the whole expression in I(), as in I(x * 2)."
+        case _:
+            hint = f"For arithmetic or a condition, write I({node})."
+    return Refusal(f"{node} is not a term. {hint}")

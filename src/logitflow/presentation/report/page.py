@@ -107,7 +107,7 @@ def write_page(
 
 
 def write_summary(results: Results, path: Path) -> None:
-    """For the terminal: how each of the findings opens, after who was analysed, and the concerns."""
+    """For the terminal: how each finding opens, after who was analysed, and the concerns."""
     _, verdict = results.language, favoured(results)
     openings = [next(filter(None, texts), "") for heading, texts in _findings(results, verdict)[1:]]
     lines = [f"- {text}" for text in openings if text]
