@@ -31,7 +31,7 @@ def quoted(values: Iterable[object], most: int = 8) -> str:
     return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
 
 
-def suggestion(word: str, known: Iterable[str], likeness: float = 0.7, most: int = 20) -> str:
+def suggestion(word: str, known: Iterable[str], likeness: float = 0.65, most: int = 20) -> str:
     """A sentence that offers the word that was misspelt, or else the choices."""
     word, by_folded = word.casefold(), {name.casefold(): name for name in known}
     nearest = difflib.get_close_matches(word, by_folded, n=1, cutoff=likeness)

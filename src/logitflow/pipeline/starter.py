@@ -1,4 +1,4 @@
-"""A first config for a user's file: it lists the columns, and runs as it is or says what is open."""
+"""A first config for a user's file: it lists the columns, and runs or says what is left open."""
 
 import json
 import re
