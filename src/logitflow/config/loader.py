@@ -147,8 +147,8 @@ def _explain(section: type[BaseModel], error: Any) -> str:
         case "model_type":
             return f"{place} takes keys, not a bare value: {', '.join(_keys(section, path))}."
         case "too_long":
-            most, given = error["ctx"]["max_length"], error["ctx"]["actual_length"]
-            return f"{place} takes at most {most} entries, and has {given or 'more'}."
+            most, given = error["ctx"]["max_length"], len(error["input"])
+            return f"{place} takes at most {most} entries, and has {given}."
         case "value_error":
             return f"{place}: {error['ctx']['error']}".removeprefix(": ")
     return f"{place}: {error['msg'].removesuffix('.')}; it is {_BRIEF.repr(error['input'])}."

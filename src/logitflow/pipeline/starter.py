@@ -39,7 +39,8 @@ def starter_config(
     recipe = Recipe(**options)
     source = recipe.open(file, [outcome] if outcome else [], training=True)
     columns = _columns(source)
-    study, doubt = _NO_OUTCOME, "outcome.column is not filled in. The config lists the columns."
+    study = _NO_OUTCOME
+    doubt: str | None = "outcome.column is not filled in. The config lists the columns."
     if outcome:
         try:
             outcome = source.names[find_column(outcome, source.names)]
