@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 INSTALL = .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run setup test test-cluster lint bench reference answers
+.PHONY: run setup test test-cluster test-windows lint bench reference answers
 
 run: setup
 	.venv/bin/snakemake
@@ -15,6 +15,10 @@ test: .venv/test.done
 # Needs root, and Slurm's programs: see docs/cluster.md.
 test-cluster: .venv/test.done
 	.venv/bin/pytest -m cluster
+
+# Needs Wine, micromamba and binutils. The Windows Python is kept in .windows/.
+test-windows: .venv/test.done .venv/windows.done
+	.venv/bin/pytest -m windows
 
 lint: .venv/lint.done
 	.venv/bin/ruff check .

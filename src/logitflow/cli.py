@@ -76,7 +76,7 @@ def _contents(given: argparse.Namespace) -> tuple[dict[str, str | Path], str | N
         if not given.data.is_file():
             raise Refusal(f"there is no file '{given.data}'.")
         if given.data.resolve().is_relative_to(given.folder.resolve()):
-            place = str(given.data.resolve().relative_to(given.folder.resolve()))
+            place = given.data.resolve().relative_to(given.folder.resolve()).as_posix()
         else:
             files[place := f"data/raw/{given.data.name}"] = given.data
         options = {key: getattr(given, key) for key in _READING if getattr(given, key)}

@@ -170,7 +170,7 @@ def attach(housekeeper, products):
             runs_jobs = workflow.executor_plugin and not (workflow.dryrun or workflow.touch)
             with refusing():
                 wrong = housekeeper.survey(_steps(products), tidy=bool(runs_jobs))
-            workflow.dag.forcefiles.update(map(str, wrong))
+            workflow.dag.forcefiles.update(map(Path.as_posix, wrong))
         build_dag()
 
     async def protect_and_remove(file, *args, **kwargs):
@@ -196,8 +196,8 @@ def _steps(products):
     while needed:
         path = needed.pop()
         for rule in patterns:
-            if path not in made and rule.is_producer(str(path)):
-                steps.append(step := _step(rule, rule.get_wildcards(str(path))))
+            if path not in made and rule.is_producer(path.as_posix()):
+                steps.append(step := _step(rule, rule.get_wildcards(path.as_posix())))
                 made.update(step.outputs)
                 needed += step.inputs
     return steps
@@ -207,3 +207,16 @@ def _step(rule, values):
     inputs = rule.expand_input(values)[0]
     outputs = [*rule.expand_output(values)[0], *rule.expand_log(values)]
     return Step(rule.params.settings(values), [*map(Path, inputs)], [*map(Path, outputs)])
+
+
+def start_scripts_with(**variables):
+    """In any shell. Snakemake also leaves Python's path unquoted, so that a space would split it."""
+    from snakemake.script import PythonScript, ScriptBase
+
+    quoted = '"{py_exec}" "{fname}"' if sys.platform == "win32" else "{py_exec:q} {fname:q}"
+
+    def execute(script, command, **options):
+        command = command.replace("{py_exec} {fname:q}", quoted)
+        return ScriptBase._execute_cmd(script, command, additional_envvars=variables, **options)
+
+    PythonScript._execute_cmd = execute

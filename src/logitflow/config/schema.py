@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -565,4 +566,6 @@ def check_intervals(inference: Inference, design: DesignSection) -> None:
 
 def file_stem(model: str) -> str:
     """A model's name as it appears in file names."""
-    return re.sub(r"[^\w.-]", "_", model)[:100] or "_"
+    stem = re.sub(r"[^\w.-]", "_", model)[:100] or "_"
+    is_device = re.match(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\.|$)", stem, re.IGNORECASE)
+    return f"_{stem}" if is_device and sys.platform == "win32" else stem

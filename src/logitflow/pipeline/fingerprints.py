@@ -22,7 +22,8 @@ def checksum(path: str | Path) -> str:
 def of_file(path: str | Path) -> str:
     """The file's SHA-256, read again only when the file system says that it was touched."""
     stat = Path(path).stat()
-    if stat.st_size < _SMALL:
+    # On Windows ctime is the time of creation, so nothing shows every change.
+    if stat.st_size < _SMALL or sys.platform == "win32":
         return checksum(path)
     signature = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns} {stat.st_ino}"
     entry = _CACHE / hashlib.sha256(bytes(Path(path))).hexdigest()

@@ -81,7 +81,7 @@ class Plan:
         return {file_stem(name): name for name in self.study.formulas}
 
     def path(self, name: str) -> str:
-        return str(Path(self.study.results, name))
+        return Path(self.study.results, name).as_posix()
 
     @property
     def summary(self) -> str:

@@ -17,7 +17,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from logitflow.pipeline.files import read_json, write_json
+from logitflow.pipeline.files import read_json, require_closed, write_json
 from logitflow.pipeline.fingerprints import checksum, of_file
 
 Keys = dict[Path, str]
@@ -80,6 +80,7 @@ class Provenance:
 
     def keep(self, path: Path) -> Path | None:
         """Move a file to kept/ if it has content that we did not write, and say where it is."""
+        require_closed(path)
         if _is_free(path) or self.key(path):
             return None
         if path.is_file() and not path.stat().st_size:

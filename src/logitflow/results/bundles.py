@@ -7,10 +7,10 @@ from typing import Any
 
 
 def write_bundle(content: Mapping[str, Any], path: str | Path) -> None:
-    Path(path).write_text(json.dumps(content, default=lambda array: array.tolist()))
+    Path(path).write_text(json.dumps(content, default=lambda array: array.tolist()), "utf-8")
 
 
 def read_bundles(paths: Iterable[str | Path]) -> dict[str, Any]:
     return {
-        key: value for path in paths for key, value in json.loads(Path(path).read_text()).items()
+        key: value for path in paths for key, value in json.loads(Path(path).read_bytes()).items()
     }

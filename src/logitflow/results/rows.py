@@ -2,8 +2,8 @@
 
 import csv
 import io
-import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ from logitflow.columns.column import Categories, Column
 from logitflow.errors import within
 from logitflow.models.model import RELATIVE, Model
 from logitflow.numerics.arrays import Array
-from logitflow.results.tables import as_text
+from logitflow.results.tables import CSV_ENCODING, as_text
 from logitflow.threads import available, spread
 
 _LINES = 65_536
@@ -33,16 +33,19 @@ class Parked:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()  # threads share the position in the file
         weakref.finalize(self, self._file.close)
 
     def add(self, values: Array) -> Callable[[slice], Array]:
-        start, count = self._file.tell(), len(values)
-        np.asarray(values, float).tofile(self._file)
-        self._file.flush()
+        with self._lock:
+            start, count = self._file.seek(0, io.SEEK_END), len(values)
+            self._file.write(np.ascontiguousarray(values, float).data)
 
         def read(rows: slice) -> Array:
             size = min(rows.stop, count) - rows.start
-            return np.frombuffer(os.pread(self._file.fileno(), 8 * size, start + 8 * rows.start))
+            with self._lock:
+                self._file.seek(start + 8 * rows.start)
+                return np.frombuffer(self._file.read(8 * size))
 
         return read
 
@@ -98,7 +101,7 @@ def write_rows(columns: Columns, path: str | Path) -> None:
 
     starts, at_once = range(0, count, _LINES), 2 * available()
     with Path(path).open("wb") as file:
-        file.write(heading.getvalue().encode())
+        file.write(heading.getvalue().encode(CSV_ENCODING))
         for first in range(0, len(starts), at_once):
             file.writelines(spread(spell, starts[first : first + at_once]))
 

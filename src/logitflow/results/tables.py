@@ -1,6 +1,7 @@
 """Result tables as lists of rows, and their CSV files."""
 
 import csv
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ CRUDE = "(crude)"  # the model of a crude answer that the config did not list
 ROBUST_COLUMNS = ("std_error", "p_value", "conf_low", "conf_high")
 REFIT_FLAGS = ("separated", "lost_level", "one_class", "not_converged")
 SIGNIFICANT = 0.05
+# Excel needs a byte-order mark to read UTF-8. Some programs trip on one, so only Windows gets it.
+CSV_ENCODING = "utf-8-sig" if sys.platform == "win32" else "utf-8"
 
 
 def rows_of(columns: Mapping[str, Iterable[Any]], **fixed: Any) -> Table:
@@ -48,7 +51,7 @@ def as_text(cell: str) -> str:
 
 def write_csv(name: str, table: Table, path: str | Path) -> None:
     columns = header(name, table)
-    with Path(path).open("w", encoding="utf-8", newline="") as file:
+    with Path(path).open("w", encoding=CSV_ENCODING, newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows([_cell(row.get(column)) for column in columns] for row in table)

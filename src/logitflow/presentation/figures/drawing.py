@@ -23,6 +23,7 @@ from logitflow.results.registry import FIGURES, Drawing
 
 Files = dict[Drawing, dict[str, Path]]  # each figure's path, by format
 _PRINT_DPI = 300
+_MOST_WORKERS = 61  # that a pool may have on Windows
 # Forked workers inherit matplotlib, which takes longer to import than a figure to draw.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _workers_results: Results  # sent to each worker once
@@ -44,7 +45,7 @@ def draw(results: Results, drawing: Drawing, dpi: int = 100) -> Figure:
 
 
 def draw_all(results: Results, files: Files, dpi: int) -> None:
-    workers = min(threads.available(), len(files))
+    workers = min(threads.available(), len(files), _MOST_WORKERS)
     if workers < 2:
         for drawing, paths in files.items():
             _write(results, drawing, paths, dpi)
