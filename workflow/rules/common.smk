@@ -7,7 +7,8 @@ from logitflow.pipeline.fingerprints import of_code
 from logitflow.results.registry import TABLES
 
 # A job spreads blocks of rows over its threads itself; BLAS's own threads would compete with them.
-start_scripts_with(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+start_scripts_with(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", PYTHONIOENCODING="utf-8")
+log_in_utf8()
 
 
 wildcard_constraints:

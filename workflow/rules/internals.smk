@@ -220,3 +220,10 @@ def start_scripts_with(**variables):
         return ScriptBase._execute_cmd(script, command, additional_envvars=variables, **options)
 
     PythonScript._execute_cmd = execute
+
+
+def log_in_utf8():
+    """Snakemake's log file takes Windows' code page, which may lack a letter of a model's name."""
+    for handler in logger.handlers:
+        if handler.name == "DefaultLogFileHandler":
+            handler.stream.reconfigure(encoding="utf-8")
