@@ -3,11 +3,22 @@
 import sys
 import warnings
 
-from benchmarks import coverage, imputation, library, models, reviewer, separation, studies, width
+from benchmarks import (
+    coverage,
+    imputation,
+    library,
+    models,
+    prediction,
+    reviewer,
+    separation,
+    studies,
+    width,
+)
 
 PARTS = {
     "library": library.main,
     "models": models.main,
+    "prediction": prediction.main,
     "studies": studies.main,
     "scale": studies.scale,
     "width": width.main,

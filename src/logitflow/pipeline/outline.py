@@ -11,9 +11,8 @@ from logitflow.inference.coefficients import parameter_estimates
 from logitflow.inference.univariable import variables_behind
 from logitflow.inference.variables import grid, variables
 from logitflow.models.conditional import matched_sets
-from logitflow.models.model import Fitted
+from logitflow.models.model import Fitted, Model
 from logitflow.models.penalised import PenalisedFit, mixture_of
-from logitflow.models.protocol import Fit
 from logitflow.numerics.arrays import spanning
 from logitflow.results.tables import Row
 
@@ -33,7 +32,7 @@ def outline(fitted: Fitted) -> Row:
         "is_fixed": model.is_fixed,
         "is_quasi": model.training.is_quasi,
         "has_errors": model.fit.has_errors,
-        "choice": {} if model.fit.has_errors else _choice(model.fit),
+        "choice": {} if model.fit.has_errors else _choice(model),
         "has_profile": model.profile is not None,
         "is_robust": model.is_robust,
         "overdispersed": model.overdispersed is not None,
@@ -65,8 +64,11 @@ def _groups(fitted: Fitted) -> Row:
     }
 
 
-def _choice(fit: Fit) -> Row:
-    """What shrinkage or selection did. The path is of the largest columns, per SD."""
+def _choice(model: Model) -> Row:
+    """What shrinkage or selection did. The path is of the largest columns, per SD; after
+    imputation, in the first data set."""
+    fit, fits = model.fit, [each.fit for each in model.datasets or [model]]
+    tuned = [each.penalty for each in fits if isinstance(each, PenalisedFit)]
     if not isinstance(fit, PenalisedFit):
         return {"selects": fit.selects}
     path = (fit.path * fit.spread).T if fit.path.size else np.zeros((len(fit.beta), 0))
@@ -76,6 +78,7 @@ def _choice(fit: Fit) -> Row:
     return {
         "selects": fit.selects,
         "mixture": mixture_of(fit.spec.method, fit.spec.mixture),
+        "penalty_range": [min(tuned), max(tuned)],
         "columns": columns,
         "path": path[columns],
         **{

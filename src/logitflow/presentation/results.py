@@ -81,8 +81,13 @@ class Results(Analysis):
     def method_name(self, model: str, in_full: bool = False) -> str:
         """Of a model that shrinks or selects."""
         _, outline = self.language, self.models[model]
-        name, penalty = _(vocabulary.METHODS[outline["method"]]), outline["choice"].get("penalty")
-        return f"{name}, λ = {_.number(penalty)}" if in_full and penalty is not None else name
+        name, has_penalty = _(vocabulary.METHODS[outline["method"]]), "penalty" in outline["choice"]
+        return f"{name}, λ = {self.penalty(model)}" if in_full and has_penalty else name
+
+    def penalty(self, model: str) -> str:
+        """Each imputed data set tunes its own."""
+        low, high = map(self.language.number, self.models[model]["choice"]["penalty_range"])
+        return low if low == high else self.language.span(low, high)
 
     def no_errors_note(self, has_limits: bool) -> str:
         _ = self.language

@@ -116,6 +116,8 @@ def _about(results: Results, model: str, description: Row) -> Iterator[str]:
     )
     if results.models[model]["choice"].get("selects"):
         yield _("It asks only for the variables that selection kept.")
+    if results.datasets:
+        yield _("The study imputed missing values, but this page does not: it needs every one.")
     yield from prediction.prediction(results, model)[:2]
     yield prediction.enough_rows(results, model)
     own = (row for row in review(results) if row["model"] in ("", model))

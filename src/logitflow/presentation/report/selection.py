@@ -39,6 +39,8 @@ def findings(results: Results, model: str) -> str:
             **values,
         )
     ]
+    if results.datasets:
+        sentences.append(_("A term counts as kept if any imputed data set keeps it."))
     steady = _.percent(_STEADY, 0)
     if any(map(isnan, shares.values())):
         sentences.append(_("To see how much that choice owes to chance, set inference.bootstrap."))
@@ -117,7 +119,7 @@ def methods(results: Results) -> Iterator[str]:
             continue
         values |= {
             "method": _(vocabulary.METHODS[results.models[model]["method"]]),
-            "penalty": _.number(choice["penalty"]),
+            "penalty": results.penalty(model),
             "mixture": _.short(choice["mixture"]),
         }
         yield _(
@@ -127,6 +129,8 @@ def methods(results: Results) -> Iterator[str]:
         )
         if len(choice["inner_deviance"]):
             yield _("That λ had the least deviance in an inner 10-fold cross-validation.")
+    if results.chosen and results.datasets:
+        yield _("Each imputed data set was tuned or selected alone, and the results averaged.")
     if results.chosen:
         models = _.join(map(_.quote, results.chosen), len(results.chosen))
         yield _(
