@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ import pandas as pd
 import logitflow as lf
 from benchmarks.datasets import Shape, simulate
 from benchmarks.imputation import imputed, mixed_columns
-from benchmarks.studies import cold, study
+from benchmarks.studies import HERE, cold, study
 from benchmarks.timing import best_of, heading, line, run, seconds, versus
 
 Sizes = Sequence[tuple[int, int]]  # rows and columns
@@ -22,37 +21,23 @@ Timed = tuple[float, float]  # the seconds, and a figure that shows the work to 
 _SIGNALS = 10  # columns that matter, of more than there are rows
 
 
-def in_r(work: str, data: pd.DataFrame, datasets: int = 0) -> Timed | None:
-    if not shutil.which("Rscript"):
+def timed_by(program: str, script: str, data: pd.DataFrame, *arguments: str) -> Timed | None:
+    """None if the program, or a package that its script needs, is absent."""
+    if not (path := shutil.which(program)):
         return None
     with tempfile.TemporaryDirectory() as folder:
         data.to_csv(Path(folder, "data.csv"), index=False)
-        command = ["Rscript", str(Path(__file__).with_suffix(".R")), work, str(datasets)]
-        printed = run(command, Path(folder)).split()
+        printed = run([Path(path).absolute(), HERE / script, *arguments], Path(folder)).split()
     return (float(printed[0]), float(printed[1])) if printed else None
 
 
+def in_r(work: str, data: pd.DataFrame, datasets: int = 0) -> Timed | None:
+    return timed_by("Rscript", "prediction.R", data, work, str(datasets))
+
+
 def with_adelie(data: pd.DataFrame) -> Timed | None:
-    if not find_spec("adelie"):
-        return None
-    import adelie
-
-    x, y = data.drop(columns="y").to_numpy(), data["y"].to_numpy(float)
-    x = np.asfortranarray((x - x.mean(axis=0)) / x.std(axis=0))
-
-    def tuned() -> float:
-        found = adelie.cv_grpnet(
-            x,
-            adelie.glm.binomial(y),
-            n_folds=10,
-            seed=1,
-            min_ratio=1e-2 if len(x) < x.shape[1] else 1e-4,  # as glmnet's path, and ours
-            n_threads=os.cpu_count(),
-            progress_bar=False,
-        )
-        return found.lmdas[found.best_idx]
-
-    return best_of(tuned, 3)
+    python = os.environ.get("ADELIE_PYTHON", ".venv/adelie/bin/python")
+    return timed_by(python, "adelie_peer.py", data)
 
 
 def compared(

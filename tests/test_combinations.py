@@ -27,10 +27,13 @@ KINDS = {
     "Gamma": ("gamma", "amount", ""),
     "Ordinal": ("ordinal", "grade", ""),
     "Multinomial": ("multinomial", "grade", ""),
+    "Penalised": ("binomial", "event", ""),
+    "Backward selection": ("binomial", "event", ""),
     "Conditional": ("binomial", "event", " + strata(g)"),
     "Mixed binomial": ("binomial", "event", " + (1 | g)"),
     "Mixed Poisson": ("poisson", "count", " + (1 | g)"),
 }
+METHODS = {"Penalised": {"method": "lasso"}, "Backward selection": {"method": "backward"}}
 # What each column adds to the config's sections, or to the model's
 OPTIONS = {
     "Frequency weights": {"design": {"weights": "w", "weight_kind": "frequency"}},
@@ -72,14 +75,19 @@ def rows(seed):
 
 @pytest.mark.parametrize(
     ("kind", "option", "cell"),
-    [(kind, *each) for kind, *cells in LINES for each in zip(HEADER[1:], cells, strict=True)],
+    [
+        (kind, *each)
+        for kind, *cells in LINES
+        for each in zip(HEADER[1:], cells, strict=True)
+        if each[1] != "–"
+    ],
 )
 def test_a_cell(kind, option, cell):
     (family, column, groups), config = KINDS[kind], dict(OPTIONS[option])
     model = {"formula": f"{column} ~ x{config.pop('terms', '')}{groups}", **config.pop("model", {})}
     config |= {
         "outcome": {"column": column, "family": family, **config.get("outcome", {})},
-        "models": {"m": model},
+        "models": {"m": model | METHODS.get(kind, {})},
         "validation": {"folds": 2, "repeats": 1},
     }
     test = rows(2) if config.pop("test", False) else None
