@@ -2,11 +2,12 @@
 
 import os
 import time
+from pathlib import Path
 
 import adelie
 import numpy as np
 
-with open("data.csv") as file:
+with Path("data.csv").open() as file:
     is_outcome = np.array(file.readline().strip().split(",")) == "y"
     data = np.loadtxt(file, delimiter=",")
 x, y = data[:, ~is_outcome], data[:, is_outcome].ravel()

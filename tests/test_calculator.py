@@ -1,13 +1,13 @@
 """The calculator in a browser: its numbers are those of `predict`, and it says what is amiss."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import ROOT, Study, close
 
+import logitflow as lf
 from logitflow.data.cleaning import clean
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
@@ -165,11 +165,11 @@ def test_the_steps_give_what_predict_does(calculate, case):
     close(found, expected, 1e-9, 1e-9, equal_nan=True)
 
 
-def test_several_fits_give_their_mean_prediction(calculate):
-    model, rows = trained("y ~ ns(age, 2) + sex")
-    other = replace(model, fit=replace(model.fit, beta=model.fit.beta * 1.5))
-    (found,) = calculate(describe([model, other], open_frame(TRAINING), rows), NEW)
-    close(found, (predicted(model, NEW)[0] + predicted(other, NEW)[0]) / 2, 1e-9)
+def test_imputed_data_sets_give_their_mean_prediction(calculate):
+    formula, new = "y ~ ns(age, 2) * lab + sex + height", NEW.dropna()
+    model = lf.fit(formula, TRAINING, method="lasso", imputation={"datasets": 3})
+    description = describe(model._model.datasets, open_frame(TRAINING), np.arange(len(TRAINING)))
+    close(calculate(description, new)[0], model.predict(new), 1e-9)
 
 
 def test_it_asks_only_for_what_it_needs_and_names_what_it_cannot_compute():

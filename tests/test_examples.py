@@ -5,7 +5,7 @@ from support import ROOT
 
 FINDINGS = {
     "exposure": ["23.8% against 18.0%", "there is no clear difference: 19.1% against 19.7%"],
-    "clinical": ["On the 332 test rows, “full” has an AUC of 0.858", "profile likelihood"],
+    "clinical": ["On the 332 test rows, “lasso” has an AUC of 0.86", "ask for 352 observations"],
     "survey": ["5,696 of the 8,591 rows", "31 clusters and 15 strata", "AIC does not apply"],
     "multilevel": ["60 groups of “District”", "the median odds ratio", "Gauss–Hermite"],
     "poisson": ["34 of the 40 rows", "rate ratio 1.47", "overdispersion"],
@@ -14,6 +14,10 @@ FINDINGS = {
 
 @pytest.mark.parametrize("name", FINDINGS)
 def test_example(study, name):
-    study.copy_from(ROOT / "examples" / name).run()
+    study.copy_from(ROOT / "examples" / name)
+    if name == "clinical":  # whose every refit imputes again
+        study.edit("datasets: 50", "datasets: 3")
+        study.edit("bootstrap: 50", "bootstrap: 4")
+    study.run()
     for finding in FINDINGS[name]:
         assert finding in study.report

@@ -17,7 +17,7 @@ outcome:
   column: type
   event: Yes
   labels: {event: Diabetic, other: Not diabetic}
-imputation: {datasets: 10}
+imputation: {datasets: 50}
 models:
   full: type ~ glu + bmi + age + npreg + log(ped) + bp + skin
   lasso:
@@ -26,7 +26,7 @@ models:
 report:
   aim: predict
 inference:
-  bootstrap: 50
+  bootstrap: 50  # so that the example is quick; for a paper, take 500
 classification:
   thresholds: [0.2, 0.5]
   costs: {false_positive: 1, false_negative: 4}

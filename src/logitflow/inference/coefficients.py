@@ -21,7 +21,8 @@ def parameter_estimates(model: Model, covariance: Covariance) -> Estimates:
     return Estimates(list(map(_key, model.parameters)), model.fit.estimate, root, covariance.df)
 
 
-def coefficients(model: Model, draws: Array | None = None) -> Table:
+def coefficients(model: Model, draws: Array | None = None, kept: Array | None = None) -> Table:
+    """`draws` are the replicates' estimates, and `kept` says how far each kept each column."""
     fit = model.fit
     table = with_robust_columns(model, lambda each: parameter_estimates(model, each), model.level)
     further = {
@@ -39,8 +40,10 @@ def coefficients(model: Model, draws: Array | None = None) -> Table:
         needed = "std_error" if fit.has_errors else "estimate"
         known = np.isfinite([row[needed] for row in table]) & (low < high)
         further["bootstrap_low"], further["bootstrap_high"] = np.where(known, [low, high], np.nan)
-        if fit.selects and len(converged := draws[~np.isnan(draws).all(axis=1)]):
-            further["selected_share"] = (converged != 0).mean(axis=0)
+        if fit.selects and (converged := ~np.isnan(draws).all(axis=1)).any():
+            further["selected_share"] = (draws != 0 if kept is None else kept)[converged].mean(
+                axis=0
+            )
     for row, more in zip(table, rows_of(further), strict=True):
         row |= more
         with np.errstate(over="ignore"):

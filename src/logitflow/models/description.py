@@ -67,7 +67,8 @@ class _Describer:
         self.fits, self.model = [each.fit for each in models], models[0]
         self.source, self.rows, self.asked = source, rows, asked
         self.design, self.recipe, self.program = self.model.design, self.model.recipe, Program()
-        self.used = list(dict.fromkeys(name for each in models for name in each.columns_in_use))
+        kept = {name for each in models for name in each.columns_in_use}
+        self.used = [name for name in self.design.formula.columns if name in kept]
         self.inputs: list[dict[str, Any]] = []
         self.ranges: list[dict[str, Any]] = []
         self.terms: list[dict[str, Any]] = []
@@ -100,6 +101,7 @@ class _Describer:
         means = [reduce(add, steps) / len(each) for steps in zip(*each, strict=True)]
         return {
             "inputs": self.inputs,
+            "drops_columns": len(self.used) < len(design.formula.columns),
             "ranges": self.ranges,
             "terms": self.terms,
             "steps": self.program.steps,

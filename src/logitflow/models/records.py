@@ -73,6 +73,7 @@ class Refits(NamedTuple):
     failed: Array
     forecasts: Callable[[], Array]  # of every pattern, taken as unseen
     calibrated: bool = False  # whether a refit's calibration slope on its own rows must be 1
+    kept: Array | None = None  # after imputation, the share of data sets with each estimate not 0
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ def refit_imputed(imputer: Imputer, design: Design, fits: Sequence[Fit], weights
             key: joined(key).mean(axis=1) for key in ("estimate", "beta", "direction")
         }
     parts |= {key: joined(key).any(axis=1) for key in ("separated", "lost_level", "failed")}
+    parts["kept"] = (joined("estimate") != 0).mean(axis=1)
     return Refits(**parts, forecasts=lambda: np.array([each() for _, each in found]))
 
 

@@ -50,8 +50,8 @@ def infer(
     bundle: Bundle = defaultdict(list)
     for name, fitted in one_by_one(models):
         with within(f"model '{name}'"):
-            draws = replicates(name).get("estimate")
-            bundle["coefficients"] += labelled(coefficients(fitted.model, draws), model=name)
+            draws = map(replicates(name).get, ("estimate", "kept"))
+            bundle["coefficients"] += labelled(coefficients(fitted.model, *draws), model=name)
             bundle["variance_parameters"] += labelled(fitted.model.variances, model=name)
             bundle["term_tests"] += labelled(term_tests(fitted), model=name)
             bundle["goodness_of_fit"] += labelled(goodness_of_fit(fitted), model=name)

@@ -55,6 +55,7 @@ def bootstrap(
         results.append({"estimate": refits.estimate, "flags": flags, **metrics})
         if not fitted.model.fit.has_errors:  # its effects' intervals come from these
             results[-1] |= {"beta": refits.beta, "direction": refits.direction}
+            results[-1]["kept"] = refits.estimate != 0 if refits.kept is None else refits.kept
     return join(results)
 
 

@@ -57,7 +57,8 @@ class Evaluation:
             self.tables["instability"] += labelled(moves, model=name)
             if name in tested:
                 self._judge(name, judge, "test", partial(Forecasts.of, tested[name], unseen=True))
-        for sample, compared in (("apparent", models), ("test", tested)):
+        given = {name: each for name, each in models.items() if each.model.fit.has_errors}
+        for sample, compared in (("apparent", given), ("test", tested)):
             for table, rows in (kind.between(compared, sample) if compared else {}).items():
                 self.tables[table] += rows
         if test is not None:

@@ -57,7 +57,7 @@ def instability(results: Results) -> Figure:
         narrow = axes.vlines(x, lower, upper, color=BLUE, linewidth=3)
         axes.axline((x[0], x[0]), slope=1, **GUIDE)
         axes.set_title(wrap(row["model"], 66 // across))
-        style.few_ticks(axes)
+        style.few_ticks(axes, 5)
         entries = [(narrow, _("Half of the replicates")), (wide, _("95% of the replicates"))]
     for axes in panels[-across:]:
         axes.set_xlabel(_("The model's prediction"))

@@ -114,7 +114,7 @@ def _about(results: Results, model: str, description: Row) -> Iterator[str]:
             ),
         ]
     )
-    if results.models[model]["choice"].get("selects"):
+    if description.get("drops_columns"):
         yield _("It asks only for the variables that selection kept.")
     if results.datasets:
         yield _("The study imputed missing values, but this page does not: it needs every one.")

@@ -32,7 +32,9 @@ def findings(results: Results, model: str) -> str:
     if not kept:
         return _("{model} ({method}) keeps none of its {total} terms.", **values)
     sentences = [
-        _(
+        _("{model} ({method}) keeps all its terms.", **values)
+        if len(kept) == len(terms)
+        else _(
             "{model} ({method}) keeps {count} of its {total} terms: {names}.",
             count=_.count(len(kept)),
             names=names(kept),
@@ -99,6 +101,8 @@ def coefficients(results: Results, model: str) -> Grid:
     header += [_("Bootstrap interval")] if has_limits else []
     header += [_("Replicates that keep it")] if has_shares else []
     notes = [f"{results.method_name(model, in_full=True)}.", results.no_errors_note(has_limits)]
+    if has_shares and results.datasets:
+        notes.append(_("Each replicate counts by the share of its imputed data sets that keep it."))
     if len(rows := [list(cells(row)) for row in listed[:MOST_COEFFICIENTS]]) < len(own):
         notes.append(
             _("{count} of the coefficients kept; coefficients.csv has all.", count=len(rows))

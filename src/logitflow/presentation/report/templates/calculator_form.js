@@ -7,7 +7,7 @@ const fields = model.inputs.map((_, at) => document.getElementById(`input-${at}`
 const say = (key, values = {}) => model.words[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 const spell = (x, options) => x.toLocaleString("en", options).replace(/[.,-]/g, (mark) => model.marks[mark]);
 const plain = (x) => spell(x, { maximumSignificantDigits: 4, useGrouping: false });
-const listed = (names) => names.slice(0, 4).join(", ") + (names.length > 4 ? ", …" : "");
+const listed = (names) => names.slice(0, 4).join("; ") + (names.length > 4 ? ` (+${names.length - 4})` : "");
 
 // Either decimal mark will do, but 1,500 could be two numbers where commas part thousands.
 function read(text) {
@@ -59,6 +59,7 @@ function update() {
     output.dataset.value = isKnown ? means[at] : NaN;
   });
   document.getElementById("result").classList.toggle("flagged", isKnown && notes.length > 0);
+  document.getElementById("result").classList.toggle("known", isKnown);
   document.getElementById("notes").replaceChildren(
     ...notes.map((textContent) => Object.assign(document.createElement("p"), { textContent })),
   );
