@@ -13,7 +13,7 @@ from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.imputation.account import account
-from logitflow.imputation.imputer import Imputer, one_row_each
+from logitflow.imputation.imputer import Imputer
 from logitflow.inference.fitting import fit_model
 from logitflow.inference.imputed import fit_imputed
 from logitflow.models.model import Fitted
@@ -59,7 +59,6 @@ def analyse(
         for name, model in study.models.items()
     }
     if gaps:
-        sample = one_row_each(sample, sample.account.missing)
         imputer = Imputer(sample, formulas, gaps.auxiliary, study.seed)
         imputed = imputer.impute(range(gaps.datasets))
         models = {name: fit_imputed(imputer, imputed, spec, level) for name, spec in specs.items()}

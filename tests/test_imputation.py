@@ -13,10 +13,10 @@ from logitflow.columns.column import is_missing, take
 from logitflow.data.cleaning import clean
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
-from logitflow.data.sample import Roles
+from logitflow.data.sample import Roles, one_row_each
 from logitflow.errors import Refusal
 from logitflow.imputation.imputed import Imputed
-from logitflow.imputation.imputer import Imputer, one_row_each
+from logitflow.imputation.imputer import Imputer
 from logitflow.inference.coefficients import parameter_estimates
 from logitflow.inference.estimates import pool
 from logitflow.inference.fitting import fit_model

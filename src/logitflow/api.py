@@ -22,7 +22,7 @@ from logitflow.data.readers.frames import from_series, open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles, Sample
 from logitflow.errors import Refusal
-from logitflow.imputation.imputer import Imputer, one_row_each
+from logitflow.imputation.imputer import Imputer
 from logitflow.inference import comparison, effects, summary
 from logitflow.inference.coefficients import coefficients, parameter_estimates
 from logitflow.inference.contrasts import Answer
@@ -269,7 +269,6 @@ def fit(
             Usage.of([formula]),
             auxiliary=imputing.auxiliary if imputing else None,
         )
-        sample = one_row_each(sample, sample.account.missing) if imputing else sample
         other_column = partial(_column, _as_it_is(data), sample.places - 1)
         sample = _known_by_label(sample, _index(data))
         spec = Spec(formula, family, link, method, robust=covariance == "robust")

@@ -14,8 +14,4 @@ with Job(snakemake) as job:
     recipe, roles = Recipe(**job["recipe"]), Roles(**job["roles"])
     usage = Usage(**job["usage"])
     sample = clean_file(job.data, recipe, roles, usage, job["carried"], job["auxiliary"])
-    if sample.account.keeps_gaps:
-        from logitflow.imputation.imputer import one_row_each
-
-        sample = one_row_each(sample, sample.account.missing)
     write_sample(sample, job.output("cleaned"))

@@ -29,7 +29,7 @@ from logitflow.data.lineage import Lineage
 from logitflow.data.lost_rows import LostRows
 from logitflow.data.readers.source import Source
 from logitflow.data.recipe import Loaded, Recipe
-from logitflow.data.sample import Account, Roles, Sample
+from logitflow.data.sample import Account, Roles, Sample, one_row_each
 from logitflow.data.split import Split
 from logitflow.data.survey_design import check_clusters, count_clusters, weights_of
 from logitflow.errors import Refusal, UnknownColumn, quoted
@@ -144,7 +144,8 @@ def clean(
         sets=usage.sets,
         auxiliary=auxiliary,
     )
-    return Sample(frame, flow.places[places] + 1, roles, recipe, account)
+    sample = Sample(frame, flow.places[places] + 1, roles, recipe, account)
+    return one_row_each(sample, flow.missing) if training and account.keeps_gaps else sample
 
 
 def _check_codes(

@@ -1,18 +1,22 @@
 """The rows that every model shares, with their outcome, weights and survey design."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from logitflow.catalogue import outcome_kind
-from logitflow.columns.column import Categories, Column, Frame, distinct_numbers
+from logitflow.columns.column import Categories, Column, Frame, distinct_numbers, is_missing, take
 from logitflow.columns.distinct import all_patterns
 from logitflow.data.recipe import Recipe
+from logitflow.errors import Refusal
 from logitflow.numerics.arrays import Array, is_nested, number_groups
 from logitflow.numerics.survey import Survey, independent_rows
 from logitflow.outcomes import KINDS
 from logitflow.outcomes.outcome import Expanded, Outcome
+
+_MOST_PEOPLE = 5_000_000  # with gaps, once frequencies are written out
 
 
 @dataclass(frozen=True)
@@ -191,3 +195,21 @@ def design_codes(frame: Frame, roles: Roles, rows: int) -> tuple[Array, Array | 
 def _codes(column: Column) -> Array:
     codes = column.codes if isinstance(column, Categories) else distinct_numbers(column)[1]
     return codes.astype(np.intp, copy=False)
+
+
+def one_row_each(sample: Sample, columns: Iterable[str]) -> Sample:
+    """The people of a frequency-weighted row need not share the value that it lacks, so each row
+    with a gap in these columns becomes one row for each of them."""
+    if (counts := sample.frequencies) is None:
+        return sample
+    has_gap = np.zeros(len(sample), bool)
+    for name in columns:
+        has_gap |= is_missing(sample.frame[name])
+    if (people := int(counts[has_gap].sum())) > _MOST_PEOPLE:
+        raise Refusal(
+            f"the rows with gaps stand for {people:,} people, each of whom needs a value of their "
+            f"own, past the limit of {_MOST_PEOPLE:,}. Analyse the complete rows instead."
+        )
+    rows = np.repeat(np.arange(len(sample)), np.where(has_gap, counts, 1).astype(np.intp))
+    weights = {str(sample.roles.weights): np.where(has_gap, 1.0, counts)[rows]}
+    return replace(sample, frame=take(sample.frame, rows) | weights, places=sample.places[rows])

@@ -9,7 +9,7 @@ import numpy as np
 
 from logitflow import limits
 from logitflow.catalogue import outcome_kind
-from logitflow.columns.column import is_missing, take
+from logitflow.columns.column import is_missing
 from logitflow.columns.distinct import all_patterns
 from logitflow.data.lineage import Lineage
 from logitflow.data.sample import Sample, design_codes
@@ -27,27 +27,8 @@ from logitflow.syntax.terms import Formula, parse_formula
 from logitflow.syntax.tree import Call, Name, Node
 from logitflow.syntax.uses import factored
 
-_MOST_PEOPLE = 5_000_000  # with gaps, once frequencies are written out
 _CYCLES = (10, 50)
 _AGREEMENTS = 10  # where chance would have had as many rows differ from their cluster
-
-
-def one_row_each(sample: Sample, columns: Iterable[str]) -> Sample:
-    """The people of a frequency-weighted row need not share the value that it lacks, so each row
-    with a gap in these columns becomes one row for each of them."""
-    if (counts := sample.frequencies) is None:
-        return sample
-    has_gap = np.zeros(len(sample), bool)
-    for name in columns:
-        has_gap |= is_missing(sample.frame[name])
-    if (people := int(counts[has_gap].sum())) > _MOST_PEOPLE:
-        raise Refusal(
-            f"the rows with gaps stand for {people:,} people, each of whom needs a value of their "
-            f"own, past the limit of {_MOST_PEOPLE:,}. Analyse the complete rows instead."
-        )
-    rows = np.repeat(np.arange(len(sample)), np.where(has_gap, counts, 1).astype(np.intp))
-    weights = {str(sample.roles.weights): np.where(has_gap, 1.0, counts)[rows]}
-    return replace(sample, frame=take(sample.frame, rows) | weights, places=sample.places[rows])
 
 
 class Imputer:

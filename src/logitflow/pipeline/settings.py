@@ -18,9 +18,9 @@ _FIT = (*_IMPUTATION, "models", "inference")
 _ANALYSIS = (*_FIT, "validation", "results", "pipeline/stages.py", "pipeline/outline.py")
 _PRESENTATION = ("catalogue.py", "limits.py", "threads.py", "results", "checks", "presentation")
 _CODE = {
-    "clean": (*_DATA, "imputation/imputer.py"),
+    "clean": _DATA,
     "clean_test": _DATA,
-    "impute": (*_IMPUTATION, "validation/refitting.py"),
+    "impute": (*_IMPUTATION, "models", "validation/refitting.py"),
     "describe": _IMPUTATION,
     "fit": _FIT,
     "review": ("catalogue.py", "results", "checks"),
