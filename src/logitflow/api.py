@@ -83,15 +83,21 @@ class Regression:
         """The negative binomial's θ, or the variation between groups, with intervals."""
         return _frame("variance_parameters", self._model.variances)
 
-    def predict(self, data: pd.DataFrame) -> pd.Series:
-        """On the response scale, one value per row; NaN where a predictor is missing."""
-        if not self._model.spec.kind.has_risks:
+    def predict(self, data: pd.DataFrame, type: str = "response") -> pd.Series | pd.DataFrame:
+        """On the scale of the "response" or of the "link", with a column per class where there are
+        several. NaN where a predictor is missing."""
+        if type not in ("response", "link"):
+            raise Refusal(f"type is 'response' or 'link', not '{type}'.")
+        if type == "response" and not self._model.spec.kind.has_risks:
             warnings.warn(summary.ONLY_RELATIVE, stacklevel=2)
-        return pd.Series(self._model.predict(open_frame(data))["estimate"], _index(data))
+        values = self._model.predict(open_frame(data), linear=type == "link")["estimate"]
+        return self._by_row(values, _index(data))
 
     def predict_interval(self, data: pd.DataFrame) -> pd.DataFrame:
-        """The prediction with its confidence limits."""
-        return pd.DataFrame(self._model.predict(open_frame(data), self._model.level), _index(data))
+        """The prediction with its confidence limits; under each, any classes."""
+        found = self._model.predict(open_frame(data), self._model.level)
+        parts = {key: self._by_row(values, _index(data)) for key, values in found.items()}
+        return pd.concat(parts, axis=1)
 
     def bootstrap(self, replicates: int, seed: int = 1) -> pd.DataFrame:
         """A row per replicate and a column per term, resampled as the design requires."""
@@ -165,6 +171,12 @@ class Regression:
     def __repr__(self) -> str:
         return summary.summary(self._model, self._coefficients)
 
+    def _by_row(self, values: Array, index: pd.Index) -> pd.Series | pd.DataFrame:
+        """The first class has no linear predictor of its own."""
+        if values.ndim == 1:
+            return pd.Series(values, index)
+        return pd.DataFrame(values.T, index, self._model.predicted_classes[-len(values) :])
+
     def _answer(
         self, of: str, by: str | None, at: Mapping[str, Any] | None, values: Any, change: Any
     ) -> Answer:
@@ -191,7 +203,7 @@ class Regression:
 
     @property
     def _names(self) -> list[str]:
-        return [each.term for each in compress(self._model.parameters, self._is_coefficient)]
+        return [each.name for each in compress(self._model.parameters, self._is_coefficient)]
 
     @property
     def _is_coefficient(self) -> list[bool]:

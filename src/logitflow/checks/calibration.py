@@ -18,17 +18,30 @@ def calibration(analysis: Analysis, model: str) -> Table:
     in the folds of its own rows it is right by construction."""
     if not analysis.predicts or analysis.is_matched:
         return []
+    if not analysis.several_classes:
+        return _gravest(_of_one_mean(analysis, model))
+    rows = []
+    for name, view in analysis.by_class.items():
+        for row in _of_one_mean(view, model):
+            rows.append(row | {"evidence": row["evidence"] | {"class": name}})
+    return _gravest([row for row in rows if row["status"] != "not_run"] or rows)
+
+
+def _gravest(rows: Table) -> Table:
+    return sorted(rows, key=lambda row: ("concern", "not_run", "passed").index(row["status"]))[:1]
+
+
+def _of_one_mean(analysis: Analysis, model: str) -> Table:
     if analysis.rows("test") or _is_fixed(analysis, model):
         sample = "test" if analysis.rows("test") else "apparent"  # which is fair to a fixed score
         rows = [*_level(analysis, model, sample), *_slope(analysis, model, sample)]
-    elif analysis.two_classes:
+    elif analysis.has_classes:
         rows = _slope(analysis, model, "cv") or _bootstrap_slope(analysis, model)
     else:
         return []
-    if not rows and analysis.two_classes and model in analysis.predicting:
+    if not rows and analysis.has_classes and model in analysis.predicting:
         return [check_row("not_run")]
-    # The gravest of the level and the slope
-    return sorted(rows, key=lambda row: ("concern", "not_run", "passed").index(row["status"]))[:1]
+    return rows
 
 
 def _level(analysis: Analysis, model: str, sample: str) -> Table:
@@ -82,7 +95,8 @@ def _judged(
     if not isfinite(z):
         return check_row("not_run", sample)
     p_value = erfc(abs(z) / sqrt(2))
-    is_off = matters and is_clear(p_value, among=2 * len(analysis.predicting))
+    classes = len(analysis.account["classes"]) if analysis.several_classes else 1
+    is_off = matters and is_clear(p_value, among=2 * classes * len(analysis.predicting))
     return check_row("concern" if is_off else "passed", sample, estimate, p_value, measure=measure)
 
 

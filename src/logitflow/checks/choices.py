@@ -101,6 +101,7 @@ def headline_metric(analysis: Analysis, model: str) -> tuple[str, str]:
     """The sample and the metric that say how well a model predicts."""
     metric = "auc" if analysis.two_classes else "rmse"
     metric = "concordance" if analysis.is_matched else metric
+    metric = "log_loss" if analysis.several_classes else metric
     for sample in ("test", "cv", "optimism_corrected"):
         if analysis.metric(model, sample, metric) is not None:
             return sample, metric

@@ -11,7 +11,7 @@ from logitflow.results.tables import SIGNIFICANT, Table
 
 TIED_AIC = 2
 # Kinds of outcome whose likelihoods are of the same thing as another's
-_SAME_AS = {"trials": "binary", "positive": "continuous"}
+_SAME_AS = {"trials": "binary", "positive": "continuous", "nominal": "ordered"}
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,8 @@ def _by_aic(rows: Table) -> ByAic:
 
 def _shared_loss(analysis: Analysis, models: list[str]) -> str:
     if len({analysis.models[model]["family"] for model in models}) > 1:
-        return "brier" if analysis.two_classes else "rmse"  # each family has its own deviance
-    return "log_loss" if analysis.two_classes else "deviance"
+        return "brier" if analysis.has_classes else "rmse"  # each family has its own deviance
+    return "log_loss" if analysis.has_classes else "deviance"
 
 
 def _by_loss(analysis: Analysis, models: list[str]) -> ByLoss:

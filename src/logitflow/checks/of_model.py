@@ -61,7 +61,12 @@ def missing_limits(analysis: Analysis, model: str) -> Table:
 
 def _each_coefficient(analysis: Analysis, model: str, fails: Callable[[Row], bool]) -> Table:
     failed = filter(fails, analysis.coefficients(model))
-    return concerns_or_passed([{"subject": row["term"], "parts": row["parts"]} for row in failed])
+    terms = {
+        (row["term"], str(row["parts"])): row["parts"] for row in failed
+    }  # once for all classes
+    return concerns_or_passed(
+        [{"subject": term, "parts": each} for (term, _), each in terms.items()]
+    )
 
 
 def overdispersion(analysis: Analysis, model: str) -> Table:
@@ -76,8 +81,17 @@ def overdispersion(analysis: Analysis, model: str) -> Table:
 
 def nonlinearity(analysis: Analysis, model: str) -> Table:
     """The subject is the column, and the statistic the size of its departure from a line."""
-    tests = sum(len(row["lines"]) for row in analysis.rows("shapes"))
-    lines, rows = analysis.row("shapes", model=model)["lines"], []
+    return _departures(analysis, model, "lines")
+
+
+def proportional_odds(analysis: Analysis, model: str) -> Table:
+    """The subject is the variable, and the statistic the size of its departure from one slope."""
+    return _departures(analysis, model, "slopes")
+
+
+def _departures(analysis: Analysis, model: str, kind: str) -> Table:
+    tests = sum(len(row[kind]) for row in analysis.rows("shapes"))
+    lines, rows = analysis.row("shapes", model=model)[kind], []
     for line in lines:
         if isnan(line["p_value"]):
             rows.append(check_row("not_run", line["column"]))
@@ -91,6 +105,7 @@ def fit(analysis: Analysis, model: str) -> Table:
     shape = analysis.row("shapes", model=model)
     if not (test := choices.fit_test(analysis, model)):
         is_testable = analysis.models[model]["slopes"] and not shape["is_saturated"]
+        is_testable = is_testable and not analysis.several_classes
         return [check_row("not_run")] if is_testable and model not in analysis.chosen else []
     departure = sqrt(max(test["statistic"] - test["df"], 0) / (shape["information"] or 1))
     fails = departure > _DEPARTURE and is_clear(test["p_value"], among=len(analysis.predicting))

@@ -37,8 +37,13 @@ def _unplaced(analysis: Analysis) -> Table:
 
 def lost_rows(lost: Row, most: float) -> Table:
     """The subject is the column with the most gaps, and the p-value is of the outcome's test."""
-    share, outcome = lost["share"], lost["table"][0] if lost["table"] else {}
-    p_value = outcome.get("p_value", nan)
+    share, table = lost["share"], lost["table"]
+    # Of several classes, the one that differs most clearly
+    classes = [row for row in table if row["variable"] == table[0]["variable"]]
+    outcome: Row = min(
+        classes, key=lambda row: row["p_value"] if row["p_value"] >= 0 else 2, default={}
+    )
+    p_value = min(outcome.get("p_value", nan) * max(len(classes), 1), 1)
     difference = abs(outcome.get("standardised_difference", nan))
     differs = is_clear(p_value) and not (difference < _DIFFERENCE or share * difference < _BIAS)
     return concern_if(

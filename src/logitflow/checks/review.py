@@ -27,6 +27,7 @@ OF_ESTIMATES = (
 )
 OF_ADEQUACY = (
     of_model.overdispersion,
+    of_model.proportional_odds,
     of_model.nonlinearity,
     of_model.fit,
     of_model.sample_size,

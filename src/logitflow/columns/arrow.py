@@ -21,7 +21,7 @@ def from_arrow(array: Any) -> Column:
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     if pa.types.is_dictionary(kind):
-        return as_factor(indices(array), from_arrow(array.dictionary))
+        return as_factor(indices(array), from_arrow(array.dictionary), kind.ordered)
     if pa.types.is_boolean(kind):
         codes = _filled(array.cast(pa.int8()), np.int8, -1)
         return logical(codes == 1, codes < 0)

@@ -29,6 +29,7 @@ class Categories:
     kind: Kind
     doubt: str = ""  # why text that looks like numbers could not be read as such
     aliases: dict[str, str] = field(default_factory=dict)  # the level that a text code stands for
+    is_unordered: bool = False  # a factor whose levels no one has put in order
 
     @classmethod
     def of(cls, codes: Array, levels: Iterable[str], kind: Kind = "factor") -> "Categories":

@@ -42,12 +42,15 @@ def has_long_codes(whole_numbers: Array) -> bool:
     return bool(np.fmax.reduce(whole_numbers, initial=0) >= _EXACT)
 
 
-def as_factor(codes: Array, levels: Column) -> Categories:
+def as_factor(codes: Array, levels: Column, is_ordered: bool) -> Categories:
     """From a categorical's codes and its dictionary, whose order it keeps."""
     words = as_categories(levels)
     names = [words.levels[code] if code >= 0 else None for code in words.codes.tolist()]
     numbers = tuple(words.lookup(words.numbers, np.nan).tolist())
-    return Categories(codes, tuple(map(str, names)), numbers, "factor").renamed(names)
+    column = Categories(
+        codes, tuple(map(str, names)), numbers, "factor", is_unordered=not is_ordered
+    )
+    return column.renamed(names)
 
 
 def from_cells(cells: Sequence[Any]) -> Column:

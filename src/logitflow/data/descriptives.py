@@ -16,6 +16,7 @@ from logitflow.results.tables import Row, Table
 from logitflow.syntax.terms import parse_formula
 from logitflow.syntax.uses import factored
 
+_MOST_CLASSES = 7  # that Table 1 has a column for, unasked
 _STEPS = ("read", "test", "filter", "missing", "zero", "analysed")
 
 
@@ -61,6 +62,8 @@ def describe(
     predictors = [name for formula in parsed for name in formula.columns]
     factors = {name for formula in parsed for node in formula.components for name in factored(node)}
     survey, by, tables = sample.survey, publication["table_one_by"], []
+    if by is None and 1 < len(sample.account.classes) <= _MOST_CLASSES:
+        by = sample.roles.outcome
     for whole, whole_test in completed or [(sample, test)]:
         check_names(whole, predictors, factors, publication["per"], publication["hide"])
         split = table_one_groups(whole, by)

@@ -70,7 +70,7 @@ class Account:
     missing: dict[str, int]  # per column, among the rows that pass the filter
     columns: list[str]  # all that the file has, and the derived
     others: list[str]  # the columns that a dot in a formula stands for
-    classes: list[str]  # a two-valued outcome's other value, and its event
+    classes: list[str]  # in order; of two, the other value and then the event
     stratum_sizes: list[int]  # clusters per stratum
     labels: dict[str, str] = field(default_factory=dict)  # the file's own
     # By column, the labelled codes among the rows analysed that may be no quantity.

@@ -28,6 +28,9 @@ def suspect_codes(sample: Sample, formulas: Iterable[Formula]) -> Table:
         names.add(sample.roles.outcome)
     table = []
     for name, column in sample.frame.items():
+        is_scale = name == sample.roles.outcome and sample.outcome.has_several_classes
+        if is_scale and isinstance(column, Categories) and not np.isnan(column.numbers).any():
+            column = column.lookup(column.numbers, np.nan)
         if name in names and not isinstance(column, Categories) and len(observed(column)):
             codes = [] if sample.recipe.keeps_codes(name) else codes_among(observed(column))
             rows = int(np.isin(column, codes).sum()) if codes else 0

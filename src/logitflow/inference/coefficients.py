@@ -44,11 +44,12 @@ def coefficients(model: Model, draws: Array | None = None, kept: Array | None = 
             further["selected_share"] = (draws != 0 if kept is None else kept)[converged].mean(
                 axis=0
             )
-    for row, more in zip(table, rows_of(further), strict=True):
+    for row, more, parameter in zip(table, rows_of(further), model.parameters, strict=True):
         row |= more
+        is_ratio = parameter.kind != "threshold"
         with np.errstate(over="ignore"):
             for key in ("estimate", "conf_low", "conf_high"):
-                row[f"exp_{key}"] = float(np.exp(row[key]))
+                row[f"exp_{key}"] = float(np.exp(row[key])) if is_ratio else np.nan
     kinds = (each.kind for each in model.parameters)
     return [row for row, kind in zip(table, kinds, strict=True) if kind != "variance"]
 

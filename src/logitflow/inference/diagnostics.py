@@ -16,7 +16,7 @@ def row_diagnostics(fitted: Fitted) -> dict[str, Array]:
     """As R's `fitted`, `residuals`, `hatvalues` and `cooks.distance`."""
     model, sample, in_sample = fitted.model, fitted.sample, fitted.in_sample
     rows = {
-        "fitted" if model.spec.kind.has_risks else RELATIVE: fitted.data.to_rows(in_sample.means[0])
+        "fitted" if model.spec.kind.has_risks else RELATIVE: fitted.data.to_rows(in_sample.means)
     }
     if (residuals := in_sample.residuals()) is None:
         return rows
@@ -31,9 +31,11 @@ def row_diagnostics(fitted: Fitted) -> dict[str, Array]:
     return rows | {"leverage": leverage, "cooks_distance": cook}
 
 
-def influence_picture(rows: dict[str, Array], smallest: int = 1) -> Row:
+def influence_picture(rows: dict[str, Array], smallest: int = 1) -> Row | None:
     """A spread of the rows, and all of the most influential; or of the means of groups of rows,
     since a row's leverage tells its predictors, and its distance then tells its outcome."""
+    if "leverage" not in rows:
+        return None
     cook, leverage = np.nan_to_num(rows["cooks_distance"]), rows["leverage"]
     largest = float(cook.max())
     if smallest > 1:

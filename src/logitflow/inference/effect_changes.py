@@ -97,13 +97,15 @@ def _influence(fitted: Fitted, by_individual: bool) -> Callable[[Array], Array] 
         return lambda gradient: data.to_expanded(each * data.rows.x.times(gradient @ root @ root.T))
     if (rows := in_sample.working_rows()) is None:
         return None
-    x, scores, _ = rows
+    (x, scores, _), count = rows, len(data.sample)
     if takes_jackknife(model.roles):
         assert data.sample.survey.clusters is not None
-        scores = deleted_scores(*rows, data.sample.survey.clusters)
+        scores = deleted_scores(*rows, np.tile(data.sample.survey.clusters, x.rows // count))
     elif model.overdispersed and (leverage := in_sample.leverage) is not None:
         scores = scores / np.where(leverage < 1 - 1e-8, 1 - leverage, 1)
-    return lambda gradient: scores * x.times(gradient @ root @ root.T)
+    return lambda gradient: (
+        (scores * x.times(gradient @ root @ root.T)).reshape(-1, count).sum(axis=0)
+    )
 
 
 def _variance(sample: Sample, shares: Array, by_individual: bool) -> float:

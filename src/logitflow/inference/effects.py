@@ -29,7 +29,8 @@ def marginal_effects(fitted: Fitted, variables: list[Variable], level: float) ->
         change = Change(fitted, variable.columns)
         for contrast, (values, jacobian) in _effects(change, variable):
             reference = "".join(variable.labels[:1])
-            keys = [{"variable": variable.name, "contrast": contrast, "reference": reference}]
+            key = {"variable": variable.name, "contrast": contrast, "reference": reference}
+            keys = [key | {"class": name} for name in model.predicted_classes] or [key]
             under = partial(
                 delta_method,
                 model,
@@ -86,7 +87,8 @@ def _step(values: Array) -> float:
 
 def _average(change: Change, scenario: Scenario | None) -> Average:
     if scenario is None:
-        return Average(np.full(1, np.nan), np.full((1, len(change.parameters)), np.nan))
+        unknown = np.full(len(change.fitted.model.predicted_classes) or 1, np.nan)
+        return Average(unknown, np.outer(unknown, change.parameters))
     return scenario.average(change.fitted.data.weights).unless_certain()
 
 

@@ -5,7 +5,8 @@ from math import isnan
 from logitflow.errors import quoted
 from logitflow.inference.coefficients import parameter_estimates
 from logitflow.models.model import Model
-from logitflow.results.tables import Table
+from logitflow.models.records import Parameter
+from logitflow.results.tables import Row, Table
 
 ONLY_RELATIVE = (
     "A conditional model has no risks. These are relative log-odds: the difference between two "
@@ -16,7 +17,7 @@ ONLY_RELATIVE = (
 def warnings(model: Model) -> list[str]:
     """What a reader of the coefficients must know."""
     fit, found = model.fit, []
-    names = [each.term if each.kind != "variance" else "" for each in model.parameters]
+    names = [each.name if each.kind != "variance" else "" for each in model.parameters]
     if separated := [
         name for name, flag in zip(names, fit.separated, strict=True) if flag and name
     ]:
@@ -65,14 +66,19 @@ def summary(model: Model, table: Table) -> str:
         table = [row | each for row, each in zip(table, robust, strict=True)]
     cells = [["", *columns.values()]]
     cells += [
-        [row["term"], *("" if isnan(row[key]) else f"{row[key]:.5g}" for key in columns)]
+        [_name(row), *("" if isnan(row[key]) else f"{row[key]:.5g}" for key in columns)]
         for row in table
     ]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
 
     about = [f"{model.spec.family} family", f"{link} link", f"n = {model.training.n:,}"]
-    if len(classes := model.training.classes) == 2:
+    classes = model.training.classes
+    if model.spec.family == "ordinal":
+        about.append(f"classes: {' < '.join(classes)}; a positive slope favours the higher")
+    elif model.predicted_classes:
+        about.append(f"each class against {classes[0]}")
+    elif len(classes) == 2:
         about.append(f"event: {classes[1]}")
     if model.spec.sets:
         about.append("conditional on the matched sets")
@@ -107,3 +113,7 @@ def summary(model: Model, table: Table) -> str:
     return "\n".join(
         [model.spec.formula, ", ".join(about), "", *lines, "", *closing, *warnings(model)]
     )
+
+
+def _name(row: Row) -> str:
+    return Parameter(row["term"], row.get("class", "")).name

@@ -1,15 +1,17 @@
 """What the models of several classes share: their rows, forecasts, intervals and scores."""
 
+from abc import abstractmethod
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from logitflow.models.concave import ConcaveInSample, ModelObjective
 from logitflow.models.patterns import Patterns, Rows
 from logitflow.models.protocol import Fit
-from logitflow.models.records import Covariance
+from logitflow.models.records import Covariance, WorkingRows
 from logitflow.numerics.arrays import Array, pilot_rows
 from logitflow.numerics.basis import find_basis
 from logitflow.numerics.families import xlogy
@@ -89,9 +91,34 @@ class ClassFit(Fit):
             return np.log(risks)
 
 
+class Runs(NamedTuple):
+    """The working rows, before they are multiplied out."""
+
+    patterns: Array
+    by_predictor: Array
+    by_threshold: Array | None
+    scores: Array
+    information: Array
+
+
 @dataclass(frozen=True)
 class ClassInSample(ConcaveInSample):
     fit: ClassFit
+
+    @abstractmethod
+    def runs(self) -> Runs: ...
+
+    @cached_property
+    def _runs(self) -> Runs:
+        return self.runs()
+
+    def working_rows(self) -> WorkingRows:
+        patterns, by_predictor, by_threshold, *totals = self._runs
+        x = self.data.rows.x.take(patterns)
+        return WorkingRows(self.fit.gradients(x, by_predictor, by_threshold), *totals)
+
+    def loadings(self) -> Array:
+        return self._runs.by_predictor
 
     def split(self, scores: Array, information: Array) -> tuple[Array, Array, Array, Array]:
         """From each pattern's score and information for its few linear predictors, as

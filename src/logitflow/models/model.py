@@ -65,6 +65,11 @@ class Model:
     def parameters(self) -> list[Parameter]:
         return self.fit.parameters(self.design, self.training.classes)
 
+    @property
+    def predicted_classes(self) -> list[str]:
+        """Those that each have a prediction. A number or an event has one prediction, and none."""
+        return self.training.classes if self.roles.kind.has_several_classes else []
+
     @cached_property
     def column_of(self) -> Array:
         """Each parameter's column of the model matrix, or -1."""
@@ -148,35 +153,42 @@ class Model:
         count = self.parameter_count + self.fit.has_dispersion
         return -2 * self.likelihood.log_lik + penalty * count
 
-    def predict(self, source: Source, level: float | None = None) -> dict[str, Array]:
-        """Every row's mean, with an interval if there is a level. NaN where a predictor is
-        missing and not imputed, a term is undefined, or the training rows cannot tell."""
+    def predict(
+        self, source: Source, level: float | None = None, linear: bool = False
+    ) -> dict[str, Array]:
+        """Every row's mean, with an interval if there is a level; or its `linear` predictor. Where
+        there are several, as (several, rows). NaN where a predictor is missing and not imputed, a
+        term is undefined, or the training rows cannot tell."""
         columns = self.design.formula.columns
         if self.imputation is None:
-            return self._predict(self.recipe.load(source, columns), level)
+            return self._predict(self.recipe.load(source, columns), level, linear)
         others = Lineage(self.recipe).available(self.imputation.terms.columns, source.names)
         loaded = self.recipe.load(source, list(dict.fromkeys([*columns, *others])))
         frames = self.imputation.complete(loaded.frame, loaded.rows)
         totals: dict[str, Array] = {}
         for model, frame in zip(self.datasets, frames, strict=True):
             filled = replace(loaded, frame=frame)
-            found = (self._predict(filled, level) if level else {}) | model._predict(filled, None)
+            found = self._predict(filled, level) if level else {}
+            found |= model._predict(filled, None, linear)
             totals = {key: totals.get(key, 0) + each for key, each in found.items()}
         return {key: total / len(frames) for key, total in totals.items()}
 
-    def _predict(self, loaded: Loaded, level: float | None) -> dict[str, Array]:
+    def _predict(
+        self, loaded: Loaded, level: float | None, linear: bool = False
+    ) -> dict[str, Array]:
         rows = loaded.rows
         keys = ("estimate", "conf_low", "conf_high") if level else ("estimate",)
-        result = {key: np.full(rows, np.nan) for key in keys}
+        several = len(self.fit.layout) if linear else len(self.predicted_classes) or 1
+        result = {key: np.full((several, rows), np.nan) for key in keys}
         frame = self.design.conform(loaded.frame)
         usable = self.design.defined(frame, rows)
         measured = loaded.quantities | quantities_in(self.design.formula, frame)
         check_quantities(measured, loaded.doubtful_among(usable))
         if usable.any():
             frame = frame if usable.all() else take(frame, usable)
-            for key, (values,) in self.means_at(frame, int(usable.sum()), level).items():
-                result[key][usable] = values
-        return result
+            for key, values in self.means_at(frame, int(usable.sum()), level, linear).items():
+                result[key][:, usable] = values
+        return {key: values if several > 1 else values[0] for key, values in result.items()}
 
     def out_of_range(self, source: Source) -> Categories:
         """For each row, the names of its predictors that lie outside the training rows' range."""
@@ -192,10 +204,13 @@ class Model:
             lists += [[*lists[code], name] for code in before]
         return Categories.of(codes - 1, map("; ".join, lists[1:]), "text")
 
-    def means_at(self, frame: Frame, count: int, level: float | None) -> dict[str, Array]:
+    def means_at(
+        self, frame: Frame, count: int, level: float | None, linear: bool = False
+    ) -> dict[str, Array]:
         """Of complete, conforming rows, as (classes, rows)."""
         fit, rows = self.fit, Rows(frame, *self.design.matrix(frame, count))
-        found = {"estimate": fit.means(fit.predictors(rows), rows)}
+        predictors = fit.predictors(rows)
+        found = {"estimate": predictors.limit if linear else fit.means(predictors, rows)}
         if level is not None:
             reach = critical_value(level, self.trusted.df)
             found["conf_low"], found["conf_high"] = fit.limits(rows, self.trusted, reach)

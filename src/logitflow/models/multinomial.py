@@ -7,11 +7,11 @@ import numpy as np
 
 from logitflow.errors import Refusal
 from logitflow.formula.design import Design
-from logitflow.models.classes import ClassFit, ClassInSample, ClassObjective
+from logitflow.models.classes import ClassFit, ClassInSample, ClassObjective, Runs
 from logitflow.models.concave import ConcaveEstimator, ModelObjective
 from logitflow.models.patterns import Patterns, Rows
 from logitflow.models.protocol import Derivatives, InSample, Predictors
-from logitflow.models.records import Parameter, WorkingRows
+from logitflow.models.records import Parameter
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.basis import non_estimable_direction
 from logitflow.numerics.matrix import Block, Matrix
@@ -92,13 +92,11 @@ class MultinomialFit(ClassFit):
 
 
 class _InSample(ClassInSample):
-    def working_rows(self) -> WorkingRows:
+    def runs(self) -> Runs:
         scores = (self.data.y == np.arange(1, self.fit.classes)[:, None]) - self.means[1:]
         information = self.derivatives.by_predictor[1:].transpose(2, 0, 1)
         patterns, loadings, *totals = self.split(scores.T, information)
-        return WorkingRows(
-            self.fit.gradients(self.data.rows.x.take(patterns), loadings, None), *totals
-        )
+        return Runs(patterns, loadings, None, *totals)
 
 
 class Multinomial(ConcaveEstimator):

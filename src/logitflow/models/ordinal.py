@@ -8,11 +8,11 @@ import numpy as np
 
 from logitflow.errors import Refusal
 from logitflow.formula.design import Design
-from logitflow.models.classes import ClassFit, ClassInSample, ClassObjective
+from logitflow.models.classes import ClassFit, ClassInSample, ClassObjective, Runs
 from logitflow.models.concave import ConcaveEstimator, ModelObjective
 from logitflow.models.patterns import Patterns, Rows
 from logitflow.models.protocol import Derivatives, InSample, Predictors
-from logitflow.models.records import Parameter, WorkingRows
+from logitflow.models.records import Parameter
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.basis import non_estimable_direction
 from logitflow.numerics.links import Link
@@ -140,7 +140,7 @@ class OrdinalFit(ClassFit):
 class _InSample(ClassInSample):
     fit: OrdinalFit
 
-    def working_rows(self) -> WorkingRows:
+    def runs(self) -> Runs:
         y, bounds, at = self.data.y, self.fit.bounds(self.predictors), np.arange(len(self.data))
         link = self.fit.spec.link_function
         _, down, up, lower, upper, pair = _scoring(link, bounds[y, at], bounds[y + 1, at])
@@ -148,9 +148,7 @@ class _InSample(ClassInSample):
         patterns, (low, high), *totals = self.split(np.column_stack([down, up]), information)
         y, thresholds = y[patterns], np.arange(self.fit.classes - 1)[:, None]
         by_threshold = low * (y - 1 == thresholds) + high * (y == thresholds)
-        x = self.data.rows.x.take(patterns)
-        gradients = self.fit.gradients(x, -by_threshold.sum(axis=0, keepdims=True), by_threshold)
-        return WorkingRows(gradients, *totals)
+        return Runs(patterns, -by_threshold.sum(axis=0, keepdims=True), by_threshold, *totals)
 
 
 class Ordinal(ConcaveEstimator):

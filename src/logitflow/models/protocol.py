@@ -217,6 +217,10 @@ class InSample(ABC):
         """For robust errors."""
         return None
 
+    def loadings(self) -> Array | None:
+        """With several runs of working rows: what each row takes of each linear predictor."""
+        return None
+
     def group_effects(self) -> list[GroupEffects]:
         return []
 

@@ -15,6 +15,10 @@ class Parameter(NamedTuple):
     category: str = ""  # the outcome's class, where each has its own coefficients
     kind: str = "coefficient"  # or "threshold", or "variance"
 
+    @property
+    def name(self) -> str:
+        return f"{self.category}:{self.term}" if self.category else self.term
+
 
 class Likelihood(NamedTuple):
     """As R reports them."""

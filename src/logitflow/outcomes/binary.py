@@ -57,7 +57,8 @@ class Binary(TwoClasses):
             raise Refusal(
                 f"{self.name} has {len(column.levels):,} values, {quoted(column.levels)}, where "
                 "two are needed. List the others under data.missing, make a two-valued column "
-                "under data.derive, or set outcome.trials or outcome.family."
+                "under data.derive, or set outcome.trials or outcome.family: ordinal for classes "
+                "in an order, multinomial for others."
             )
         if like is not None:
             return column

@@ -16,6 +16,7 @@ class Nominal(Outcome):
     """Its values are the classes' places, and its forecasts their log-probabilities, as
     (classes, rows)."""
 
+    has_several_classes = True
     is_quantity = False
 
     def code(self, frame: Frame, like: Column | None) -> Frame:
@@ -29,11 +30,10 @@ class Nominal(Outcome):
                 f"{limits.CLASSES} classes. Group them under data.derive, or choose a family for "
                 "numbers."
             )
-        self._check_order(column)
-        return {self.column: replace(column, kind="factor")}
+        return {self.column: replace(self._in_order(column), kind="factor")}
 
-    def _check_order(self, column: Categories) -> None:
-        pass
+    def _in_order(self, column: Categories) -> Categories:
+        return column
 
     def values(self, frame: Frame) -> Array:
         return as_categories(frame[self.column]).codes.astype(np.intp)
@@ -68,9 +68,20 @@ class Nominal(Outcome):
 class Ordered(Nominal):
     is_quantity = True  # a code for no answer must not pass for the top class
 
-    def _check_order(self, column: Categories) -> None:
-        if column.kind == "text":
-            raise Refusal(
-                f"{self.name} is text, {quoted(column.levels)}, whose order is unknown. List its "
-                "levels from lowest to highest under data.levels, or use family: multinomial."
-            )
+    def _in_order(self, column: Categories) -> Categories:
+        if column.kind != "text" and not column.is_unordered:
+            return column
+        if column.kind != "text" and not np.isnan(column.numbers).any():
+            return column.keep(np.argsort(column.numbers))
+        raise Refusal(
+            f"{self.name} is text, {quoted(column.levels)}, whose order is unknown. List its "
+            "levels from lowest to highest under data.levels, store it as an ordered "
+            "categorical, or use family: multinomial."
+        )
+
+
+def against_the_rest(forecast: Array, at: int) -> Array:
+    """The log-odds of one class."""
+    others = np.delete(forecast, at, axis=-2)
+    with np.errstate(all="ignore"):
+        return forecast[..., at, :] - np.log(np.exp(others).sum(axis=-2))

@@ -42,6 +42,7 @@ class Outcome(ABC):
     trials: str | None = None
 
     has_two_classes: ClassVar[bool] = False
+    has_several_classes: ClassVar[bool] = False
     is_quantity: ClassVar[bool] = True
 
     @property

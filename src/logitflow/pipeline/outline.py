@@ -23,6 +23,9 @@ def outline(fitted: Fitted) -> Row:
     model, design, sample = fitted.model, fitted.model.design, fitted.sample
     slopes = int((~model.fit.aliased & (model.term_of >= 0)).sum())
     sizes = sample.outcome.class_sizes(sample.expanded)
+    form = structure(design)
+    thresholds = [each.term for each in model.parameters if each.kind == "threshold"]
+    form["parts_by_name"] |= {name: [[]] for name in thresholds}
     return {
         "formula": model.spec.formula,
         "family": model.spec.family,
@@ -44,8 +47,9 @@ def outline(fitted: Fitted) -> Row:
         "offsets": [str(node.children[0]) for node in design.formula.offsets],
         "levels": {str(node): design.levels(node) for node in design.formula.components},
         "variables": {str(node): each for node, each in variables_behind(fitted.data).items()},
+        "thresholds": thresholds,
         **_groups(fitted),
-        **structure(design),
+        **form,
     }
 
 

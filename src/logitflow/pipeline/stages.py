@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from logitflow.columns.column import Categories
+from logitflow.columns.column import Categories, Column
 from logitflow.data.sample import Sample
 from logitflow.errors import within
 from logitflow.inference import diagnostics, effects
@@ -28,7 +28,7 @@ from logitflow.models.model import RELATIVE, Fitted, one_by_one
 from logitflow.models.replicated import Replicated
 from logitflow.numerics.arrays import Array
 from logitflow.pipeline.outline import link_curves, outline, predictor_line
-from logitflow.results.rows import Columns, Parked, stacked
+from logitflow.results.rows import Columns, Parked, by_class, stacked
 from logitflow.results.tables import labelled
 from logitflow.validation.crossvalidation import out_of_fold
 from logitflow.validation.evaluation import on_test_rows
@@ -111,7 +111,8 @@ def explain(
     """Effects and diagnostics, and the columns of `predictions`."""
     bundle: Bundle = defaultdict(list)
     sample, parked = folds.sample, Parked()
-    columns: Columns = [("row", sample.places), ("outcome", sample.y), ("fold", folds.labels(0))]
+    columns: Columns = [("row", sample.places), ("outcome", _outcomes(sample))]
+    columns.append(("fold", folds.labels(0)))
     repeats = max(folds.repeats_for(each.model) for each in models.values())
     columns += [(f"fold_{repeat + 1}", folds.labels(repeat)) for repeat in range(1, repeats)]
     entering = {name: variables(fitted.data) for name, fitted in models.items()}
@@ -154,12 +155,16 @@ def explain(
             }
         )
         if fitted.datasets:  # a row's own outcome helped to fill it in
-            rows["fitted"] = _predictions(Fitted.on(fitted.model, folds.sample))[0]
+            rows["fitted"] = _predictions(Fitted.on(fitted.model, folds.sample))
         if folds.count:
             rows["out_of_fold" if has_risks else f"out_of_fold_{RELATIVE}"] = out_of_fold(
                 fitted, folds, results(name)
             )
-        columns += [(f"{key}_{name}", parked.add(values)) for key, values in rows.items()]
+        columns += [
+            (heading, parked.add(each))
+            for key, values in rows.items()
+            for heading, each in by_class(f"{key}_{name}", values, fitted.model)
+        ]
         del rows
     check_answered(asked, bundle["questions"])
     for table, lines in crude_answers(models, asked, bundle["questions"], level).items():
@@ -167,6 +172,11 @@ def explain(
     bundle["effect_changes"] = effect_changes(models, comparable, level)
     bundle["folds"] = folds.count
     return bundle, columns
+
+
+def _outcomes(sample: Sample) -> Column:
+    """Several classes go by their names."""
+    return sample.frame[sample.roles.outcome] if sample.outcome.has_several_classes else sample.y
 
 
 def with_test_rows(columns: Columns, models: Models, test: Sample) -> Columns:
@@ -178,9 +188,9 @@ def with_test_rows(columns: Columns, models: Models, test: Sample) -> Columns:
     is_test = np.arange(count + len(test)) >= count
     columns.append(("sample", Categories.of(is_test.astype(np.int8), ("training", "test"))))
     for name, fitted in one_by_one(on_test_rows(models, test)):
-        values = np.append(np.full(count, np.nan), _predictions(fitted)[0])
         key = "test" if fitted.model.spec.kind.has_risks else f"test_{RELATIVE}"
-        columns.append((f"{key}_{name}", parked.add(values)))
+        for heading, each in by_class(f"{key}_{name}", _predictions(fitted), fitted.model):
+            columns.append((heading, parked.add(np.append(np.full(count, np.nan), each))))
     return columns
 
 

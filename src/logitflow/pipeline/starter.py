@@ -21,6 +21,12 @@ from logitflow.syntax.terms import Usage
 from logitflow.syntax.tree import Name
 
 _MOST_PREDICTORS, _MOST_LEVELS, _MOST_MISSING = 5, 8, 0.1
+_MOST_CLASSES, _STRAY = 10, 0.05  # a third value in a smaller share of the rows may be a slip
+_MANY = "the outcome has many values"
+_REASONS = {
+    "ordinal": "if the classes have no order, use multinomial",
+    "multinomial": "if the classes have an order, list it in data.levels and use ordinal",
+}
 _IDENTIFIER = re.compile(r"(^|[\W_])(id|folio|row|rownames|index|weights?|wt|psu)($|[\W_])", re.I)
 _NO_OUTCOME = [
     "outcome:",
@@ -103,9 +109,7 @@ def _study(
         raise Refusal(f"the column '{outcome}' cannot be read. Choose another in outcome.column.")
     family = _family(y) if event is None else "binomial"
     sample = clean(source, recipe, Roles(outcome, family, event), Usage([], None))
-    size = (
-        min(sample.y.sum(), len(sample) - sample.y.sum()) if family == "binomial" else len(sample)
-    )
+    size = min(sample.outcome.class_sizes(sample.expanded), default=len(sample))
 
     chosen, complete, room = list[str](), ~is_missing(y), max(size / 10, 1)
     for name, column in columns.items():
@@ -125,7 +129,7 @@ def _study(
         f"  column: {_yaml(outcome)}",
         *([f"  event: {_yaml(sample.account.classes[1])}"] if event is not None else []),
         *(
-            [f"  family: {family}  # a guess: the outcome has many values"]
+            [f"  family: {family}  # a guess: {_REASONS.get(family, _MANY)}"]
             if family != "binomial"
             else []
         ),
@@ -163,10 +167,27 @@ def _columns(source: Source) -> dict[str, Column]:
 
 
 def _family(y: Column) -> str:
-    """A handful of values is taken for classes, so that a stray third one is refused."""
+    """A handful of values is taken for two classes, so that a stray third one is refused, unless
+    the third is common too."""
+    if family := _family_of_classes(y):
+        return family
     if isinstance(y, Categories) or len(values := np.unique(y[~np.isnan(y)])) <= 5:
         return "binomial"
     return "poisson" if values[0] == 0 and not (values % 1).any() else "gaussian"
+
+
+def _family_of_classes(y: Column) -> str | None:
+    known = y[~is_missing(y)]
+    if not isinstance(known, Categories):
+        values = np.unique(known)
+        is_scale = len(values) <= 5 or (len(values) <= _MOST_CLASSES and values[0] == 1)
+        if not is_scale or (np.diff(values) != 1).any():  # a gap may come before a code
+            return None
+    classes = as_categories(known).used()
+    sizes = np.sort(np.bincount(classes.codes))
+    if not 2 < len(sizes) <= _MOST_CLASSES or sizes[-3] < max(5, _STRAY * len(known)):
+        return None
+    return "multinomial" if classes.kind == "text" or classes.is_unordered else "ordinal"
 
 
 def _parameters(name: str, column: Column, labels: Labels) -> int:

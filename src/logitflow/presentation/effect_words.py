@@ -34,8 +34,15 @@ def contrast(results: Results, question: Row, label: str) -> str:
     return _.localise(label)
 
 
+def with_class(results: Results, name: str, row: Row) -> str:
+    """A name, with the row's class where there are several."""
+    return f"{name}: {results.level(row['class'])}" if row.get("class") else name
+
+
 def difference_name(results: Results) -> str:
     _ = results.language
+    if results.several_classes:
+        return _("Difference, in points")
     return _("Risk difference, in points") if results.two_classes else _("Difference of means")
 
 
@@ -44,6 +51,8 @@ def ratio_name(results: Results) -> str:
     _ = results.language
     if results.is_matched:
         return _("Odds ratio")
+    if results.several_classes:
+        return _("Ratio of probabilities")
     if results.two_classes:
         return _("Risk ratio")
     return _("Rate ratio") if results.outcome_kind == "count" else _("Ratio of means")
@@ -70,4 +79,4 @@ def prediction(results: Results, estimate: float, beside: list[float]) -> str:
         return "–"
     scale = min(filter(None, (max(beside) - min(beside), *map(abs, beside))), default=1)
     text = _.alike(unit * max(scale, max(map(abs, beside)) / 10), unit * estimate)[1]
-    return _("{number}%", number=text) if results.two_classes else text
+    return _("{number}%", number=text) if results.has_classes else text

@@ -155,6 +155,8 @@ class Results(Analysis):
     def response(self) -> str:
         """What a model predicts."""
         _ = self.language
+        if self.several_classes:
+            return _("Probability of each class of {outcome}", outcome=_.quote(self.outcome_label))
         if not self.two_classes:
             return _("Expected {outcome}", outcome=self.outcome_label)
         if self.outcome["labels"]["event"] or self.outcome["trials"]:
@@ -171,6 +173,40 @@ class Results(Analysis):
 
     def coefficient(self, parts: list[Row]) -> str:
         return " × ".join(map(self._part, parts)) or self.language("Intercept")
+
+    def parameter(self, model: str, row: Row) -> str:
+        """The name of a row of coefficients."""
+        if row["term"] in self.models[model]["thresholds"]:
+            return self.language("Threshold {classes}", classes=row["term"])
+        return self.coefficient(row["parts"])
+
+    def against_reference(self, name: str) -> str:
+        """A class of a multinomial model."""
+        level, reference = map(self.level, (name, self.account["classes"][0]))
+        return self.language("{level} against {reference}", level=level, reference=reference)
+
+    def reading_classes(self, models: Iterable[str]) -> list[str]:
+        """Which way these models' coefficients point."""
+        _, notes = self.language, []
+        families = {self.models[model]["family"] for model in models}
+        classes = [self.level(each) for each in self.account["classes"]]
+        if "ordinal" in families:
+            notes.append(
+                _(
+                    "In an ordinal model, a positive coefficient, or an odds ratio above 1, "
+                    "favours the higher classes ({order}), alike at every threshold.",
+                    order=" < ".join(classes),
+                )
+            )
+        if "multinomial" in families:
+            notes.append(
+                _(
+                    "In a multinomial model, the odds are of each class against {reference}, so "
+                    "they can rise while the class's own probability falls.",
+                    reference=_.quote(classes[0]),
+                )
+            )
+        return notes
 
     def term(self, model: str, term: str) -> str:
         return " × ".join(map(self.expression, self.models[model]["terms"][term]))

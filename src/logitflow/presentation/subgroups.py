@@ -21,7 +21,7 @@ def subgroups(results: Results, model: str) -> dict[str, list[Subgroup]]:
     A group too small for `report.smallest_group` is left to the CSV file.
     """
     _, found = results.language, {}
-    table = results.rows("subgroup_performance", model=model)
+    table = [row for row in results.rows("subgroup_performance", model=model) if "class" not in row]
     for column in dict.fromkeys(row["variable"] for row in table):
         rows = where(table, variable=column)
         sample = next(each for each in ("test", "cv", "apparent") if where(rows, sample=each))

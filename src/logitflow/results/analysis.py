@@ -1,13 +1,25 @@
 """A study's bundles beside its config: all that the checks, the figures and the report read."""
 
+from copy import copy
 from functools import cached_property
 from itertools import cycle
 from math import isnan
-from typing import Any
+from typing import Any, Self
 
-from logitflow.catalogue import FAMILIES, TWO_CLASSES, outcome_kind
+from logitflow.catalogue import FAMILIES, SEVERAL_CLASSES, TWO_CLASSES, outcome_kind
 from logitflow.results.registry import require_registered
 from logitflow.results.tables import Row, Table, where
+
+_BY_CLASS = (
+    "performance",
+    "roc_lines",
+    "calibration",
+    "calibration_tenths",
+    "adjusted_predictions",
+    "contrasts",
+    "effect_changes",
+    "marginal_effects",
+)
 
 
 def with_parts(outline: Row, coefficients: Table) -> Table:
@@ -25,6 +37,8 @@ class Analysis:
         self.two_classes = self.outcome_kind in TWO_CLASSES
         self.is_matched = any(model["sets"] for model in self.models.values())
         self.has_risks = self.two_classes and not self.is_matched
+        self.several_classes = self.outcome_kind in SEVERAL_CLASSES
+        self.has_classes = self.two_classes or self.several_classes
         # What the study's aim leaves out was not computed.
         self.explains = study["report"]["aim"] != "predict"
         self.predicts = study["report"]["aim"] != "explain"
@@ -47,6 +61,18 @@ class Analysis:
     def row(self, table: str, **wanted: Any) -> Row:
         """The first that matches, or an empty row."""
         return next(iter(self.rows(table, **wanted)), {})
+
+    @cached_property
+    def by_class(self) -> dict[str, Self]:
+        """For each of several classes, the same results without the other classes' rows."""
+        views = {}
+        for name in self.account["classes"] if self.several_classes else ():
+            views[name] = view = copy(self)
+            view.bundle = self.bundle | {
+                table: [row for row in self.rows(table) if (row.get("class") or name) == name]
+                for table in _BY_CLASS
+            }
+        return views
 
     def metric(self, model: str, sample: str, metric: str) -> float | None:
         value = self.row("performance", model=model, sample=sample, metric=metric).get("estimate")

@@ -108,6 +108,26 @@ def _two_classes(facts: Facts) -> bool:
     return _predicts(facts) and facts.outcome in TWO_CLASSES
 
 
+def _several_classes(facts: Facts) -> bool:
+    return facts.predicts and facts.outcome in SEVERAL_CLASSES
+
+
+def _any_classes(facts: Facts) -> bool:
+    return _two_classes(facts) or _several_classes(facts)
+
+
+def _has_one_mean(facts: Facts) -> bool:
+    return facts.outcome not in SEVERAL_CLASSES
+
+
+def _shows_link(facts: Facts) -> bool:
+    return _has_both_aims(facts) and _has_one_mean(facts)
+
+
+def _has_risk_models(facts: Facts) -> bool:
+    return _any_classes(facts) and bool(facts.models)
+
+
 def _has_grid(facts: Facts) -> bool:
     return facts.has_grid
 
@@ -190,7 +210,8 @@ TABLES = {
         "sensitivity specificity precision f1 balanced_accuracy prevalence npv",
         _two_classes,
     ),
-    "roc": TableEntry("evaluate", "model sample threshold specificity sensitivity", _two_classes),
+    "confusion": TableEntry("evaluate", "model sample observed predicted n", _several_classes),
+    "roc": TableEntry("evaluate", "model sample threshold specificity sensitivity", _any_classes),
     "performance": TableEntry("evaluate", f"model sample metric estimate {_LIMITS}"),
     "subgroup_performance": TableEntry(
         "evaluate",
@@ -201,7 +222,7 @@ TABLES = {
         "evaluate", "first second sample difference statistic p_value", _two_classes
     ),
     "calibration": TableEntry(
-        "evaluate", f"model sample predicted observed {_LIMITS}", _two_classes
+        "evaluate", f"model sample predicted observed {_LIMITS}", _any_classes
     ),
     "decision_curve": TableEntry(
         "evaluate", "model sample threshold net_benefit treat_all", _two_classes
@@ -279,6 +300,7 @@ class FigureEntry:
     of_classifier: bool = False  # then a score has one too
     of_rows: bool = False  # it takes them for independent, so groups and matched sets have none
     of_penalty: bool = False  # then only a penalised model has one
+    for_classes: str | None = None  # the function, where the outcome has several
 
     def is_drawn_for(self, model: str, facts: Facts) -> bool:
         suits = self.of_classifier or model not in facts.without_terms
@@ -291,7 +313,7 @@ FIGURES = {
     "link": FigureEntry(
         "estimation:link",
         "The inverse link, and the linear predictor of a model with one variable.",
-        overall=lambda facts: _has_both_aims(facts) and None in facts.structures_of(FEATURED),
+        overall=lambda facts: _shows_link(facts) and None in facts.structures_of(FEATURED),
     ),
     "comparison": FigureEntry(
         "estimation:comparison",
@@ -317,7 +339,7 @@ FIGURES = {
     "fitted": FigureEntry(
         "effects:fitted",
         "The model's fitted curve, beside the mean outcome in groups of observations.",
-        per_model=_has_both_aims,
+        per_model=_shows_link,
         of_rows=True,
     ),
     "effects": FigureEntry(
@@ -343,7 +365,7 @@ FIGURES = {
     "diagnostics": FigureEntry(
         "diagnostics:diagnostics",
         "Binned residuals, influence and variance inflation.",
-        per_model=_always,
+        per_model=_has_one_mean,
         of_rows=True,
     ),
     "groups": FigureEntry(
@@ -353,8 +375,9 @@ FIGURES = {
     ),
     "confusion": FigureEntry(
         "classifier:confusion",
-        "Observed against predicted class, at each fixed threshold.",
-        per_model=_teaches_classifiers,
+        "Observed against predicted class, at each fixed threshold or by the likeliest class.",
+        per_model=lambda facts: _teaches_classifiers(facts) or _several_classes(facts),
+        for_classes="classes:confusion",
         of_classifier=True,
     ),
     "scores": FigureEntry(
@@ -366,14 +389,16 @@ FIGURES = {
     "roc": FigureEntry(
         "classifier:roc",
         "Sensitivity against 1 − specificity, over all thresholds.",
-        overall=_has_classifiers,
+        overall=_has_risk_models,
         per_model=_two_classes,
+        for_classes="classes:roc",
         of_classifier=True,
     ),
     "calibration": FigureEntry(
         "risks:calibration",
         "Observed against predicted risk. A calibrated model follows the diagonal.",
-        overall=_has_classifiers,
+        overall=_has_risk_models,
+        for_classes="classes:calibration",
     ),
     "decision_curve": FigureEntry(
         "risks:decision_curve",

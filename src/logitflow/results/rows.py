@@ -51,9 +51,9 @@ class Parked:
 
 
 def stacked(top: Column | Sliced, count: int, bottom: Array) -> Column | Sliced:
-    """A column of `count` rows, with more under it. Categories are missing in those."""
+    """A column of `count` rows, with more under it. Categories take codes, or NaN."""
     if isinstance(top, Categories):
-        return replace(top, codes=np.append(top.codes, np.full(len(bottom), -1)))
+        return replace(top, codes=np.append(top.codes, np.nan_to_num(bottom, nan=-1).astype(int)))
     if not callable(top):
         return np.append(top, bottom)
 
@@ -77,13 +77,19 @@ def score_file(models: Mapping[str, Model], path: str, level: float) -> Columns:
                 prediction = model.predict(source, level)
             else:
                 prediction = {RELATIVE: model.predict(source)["estimate"]}
-        columns += [
-            (f"{key.replace('estimate', 'predicted')}_{name}", values)
-            for key, values in prediction.items()
-        ]
+        for key, values in prediction.items():
+            columns += by_class(f"{key.replace('estimate', 'predicted')}_{name}", values, model)
         if model.training.ranges:
             columns.append((f"out_of_range_{name}", model.out_of_range(source)))
     return columns
+
+
+def by_class(name: str, values: Array, model: Model) -> list[tuple[str, Array]]:
+    """One column, or one for each class."""
+    if values.ndim == 1 or len(values) == 1:
+        return [(name, values.ravel())]
+    names = (f"{name}_{each}" for each in model.predicted_classes)
+    return list(zip(names, values, strict=True))
 
 
 def write_rows(columns: Columns, path: str | Path) -> None:

@@ -1,6 +1,7 @@
 """Bootstrap replicates of a model: its coefficients, and Harrell's optimism of its metrics."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from logitflow.numerics.draws import Bootstrap
 from logitflow.numerics.roc import Ranking
 from logitflow.numerics.survey import Survey
 from logitflow.outcomes.binary import risk
+from logitflow.outcomes.classes import against_the_rest
 from logitflow.validation.instability import tracked_predictions
 from logitflow.validation.matched import WithinSets
 from logitflow.validation.refitting import (
@@ -22,6 +24,7 @@ from logitflow.validation.refitting import (
     join,
     known_mean,
     metrics_of,
+    of_class,
     refit_flags,
     with_progress,
 )
@@ -66,6 +69,13 @@ def _optimism(fitted: Fitted, refits: Refits, weights: Array) -> Arrays:
     has_risks = data.sample.outcome.has_two_classes and not data.sample.is_matched
     if has_risks and fitted.model.has_predictors:
         optimism["metric_calibration_slope"] = _slope_optimism(data, refits, forecasts, weights)
+    for at in range(len(fitted.model.predicted_classes)):
+        one, logits = replace(data, y=1.0 * (data.y == at)), against_the_rest(forecasts, at)
+        own_auc, auc = (_aucs(one.y, risk(logits), each) for each in (weights, data.weights))
+        optimism[of_class("metric_auc", at)] = own_auc - auc
+        if fitted.model.has_predictors:
+            slope = _slope_optimism(one, refits, logits, weights)
+            optimism[of_class("metric_calibration_slope", at)] = slope
     return optimism | tracked_predictions(data, forecasts)
 
 

@@ -10,6 +10,7 @@ from logitflow.models.model import Fitted
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.roc import Ranking
 from logitflow.outcomes.binary import risk
+from logitflow.outcomes.classes import against_the_rest
 from logitflow.results.tables import Table
 from logitflow.validation.classification import Rules, confusion_row, confusions
 from logitflow.validation.folds import Folds
@@ -20,6 +21,7 @@ from logitflow.validation.refitting import (
     join,
     known_mean,
     metrics_of,
+    of_class,
     refit_flags,
     with_progress,
 )
@@ -59,7 +61,7 @@ def cross_validate(
                     "fold_repeat": np.array([repeat]),
                     "held_fold": np.full(len(kept), repeat * folds.count + fold, np.int32),
                     "held_pattern": kept.astype(np.int32),
-                    "held_forecast": forecast[kept],
+                    "held_forecast": forecast.T[kept],
                     "held_weight": own[kept],
                 }
             )
@@ -75,6 +77,8 @@ def pooled_metrics(results: Mapping[str, Array]) -> dict[str, float]:
     pooled = {}
     for name, values in metrics_of(results).items():
         weights = results["fold_pairs" if name in OF_PAIRS else "fold_weight"]
+        if name.startswith("auc_"):  # of one class
+            weights = results[name.replace("auc", "fold_pairs")]
         if name == "rmse":
             pooled[name] = sqrt(known_mean(values**2, weights))
         else:
@@ -96,18 +100,19 @@ def summed_classification(results: Mapping[str, Array]) -> Table:
 
 def out_of_fold(fitted: Fitted, folds: Folds, results: Mapping[str, Array]) -> Array:
     """Each row's prediction by the refit without its fold, in the first repeat."""
-    data, predicted = fitted.data, np.full(len(fitted.sample), np.nan)
+    data, classes = fitted.data, np.shape(fitted.model.predicted_classes or 0)
+    predicted = np.full((len(fitted.sample), *classes), np.nan)
     if fitted.model.is_fixed:
         return data.sample.outcome.mean(data.to_rows(fitted.forecast(unseen=True)))
     if folds.splits_rows or "held_fold" not in results:
-        return predicted
+        return predicted.T
     assigned, pattern_of_row = folds.of_rows(0), data.to_rows(np.arange(len(data)))
     for fold in range(folds.count):
         held, rows = results["held_fold"] == fold, assigned == fold
-        by_pattern = np.full(len(data), np.nan)
+        by_pattern = np.full((len(data), *classes), np.nan)
         by_pattern[results["held_pattern"][held]] = results["held_forecast"][held]
         predicted[rows] = by_pattern[pattern_of_row[rows]]
-    return data.sample.outcome.mean(predicted) if fitted.model.spec.kind.has_risks else predicted
+    return data.sample.outcome.mean(predicted.T) if fitted.model.spec.kind.has_risks else predicted
 
 
 def _held_shares(folds: Folds, tasks: Sequence[tuple[int, int]]) -> Iterator[Array]:
@@ -126,7 +131,7 @@ def _judge_fold(
         sizes = {"fold_weight": within.weights.sum(), "fold_pairs": within.weights @ within.pairs}
         found = sizes | {f"metric_{name}": value for name, value in within.metrics.items()}
         return {name: np.atleast_1d(value) for name, value in found.items()}
-    metrics = outcome.losses(data.y[rows], forecast[rows], held)
+    metrics = outcome.losses(data.y[rows], forecast[..., rows], held)
     result = {"fold_weight": held.sum(keepdims=True)}
     if outcome.has_two_classes:
         risks = risk(forecast)
@@ -141,4 +146,10 @@ def _judge_fold(
             "rule_threshold": np.array([threshold for _, threshold in chosen]),
             "rule_counts": confusions(ranking, chosen),
         }
+    for at in range(len(fitted.model.predicted_classes)):
+        risks = risk(against_the_rest(forecast[:, rows], at))
+        ranking = Ranking.of(1.0 * (data.y[rows] == at), risks, held)
+        metrics[of_class("auc", at)] = np.array(ranking.auc)
+        pairs = ranking.events.total * ranking.others.total
+        result[of_class("fold_pairs", at)] = np.array([pairs], float)
     return result | {f"metric_{name}": np.atleast_1d(value) for name, value in metrics.items()}

@@ -12,13 +12,14 @@ from logitflow.errors import within
 from logitflow.models.model import Fitted
 from logitflow.results.tables import Row, Table, labelled
 from logitflow.validation.bootstrap import mean_optimism
+from logitflow.validation.classes import ClassJudge
 from logitflow.validation.classification import Rules
 from logitflow.validation.crossvalidation import OF_PAIRS, pooled_metrics, repeats_of
 from logitflow.validation.folds import Folds
 from logitflow.validation.forecasts import Forecasts
 from logitflow.validation.instability import instability
 from logitflow.validation.performance import Judge, MatchedJudge, metric_row, moved_to
-from logitflow.validation.refitting import Arrays, Resampled, flag_counts
+from logitflow.validation.refitting import Arrays, Resampled, flag_counts, of_class
 from logitflow.validation.subgroups import check_subgroups, subgroup_performance
 from logitflow.validation.two_classes import TwoClassJudge
 
@@ -42,6 +43,7 @@ class Evaluation:
         training = self.folds.sample
         kind = TwoClassJudge if training.outcome.has_two_classes else Judge
         kind = MatchedJudge if training.is_matched else kind
+        kind = ClassJudge if training.outcome.has_several_classes else kind
         for each in filter(None, (training, test)):
             check_subgroups(each, self.by)
         # A fixed model has no refits, but stands beside those that do, and in the user's folds.
@@ -76,7 +78,7 @@ class Evaluation:
         """Returns the metrics. Those of cross-validation's `results` cover all its repeats."""
         forecasts, pooled = forecast(), pooled_metrics(results or {})
         metrics = [
-            moved_to(row, pooled[row["metric"]]) if row["metric"] in pooled else row
+            moved_to(row, pooled[key]) if (key := self._key(row)) in pooled else row
             for row in judge.metrics(forecasts, sample)
         ]
         found = {"performance": metrics, **judge.tables(forecasts, sample, results or {})}
@@ -88,6 +90,12 @@ class Evaluation:
         for table, rows in found.items():
             self.tables[table] += labelled(rows, model=name, sample=sample)
         return metrics
+
+    def _key(self, row: Row) -> str:
+        """Of a metric, among the refits' results."""
+        if "class" not in row:
+            return row["metric"]
+        return of_class(row["metric"], self.folds.sample.account.classes.index(row["class"]))
 
     def _subgroups(self, sample: str) -> list[str]:
         fold = self.folds.sample.roles.fold
@@ -113,10 +121,12 @@ class Evaluation:
         )
         optimism, rows = mean_optimism(results), []
         for row in apparent:
-            if (metric := row["metric"]) in optimism:
-                estimate = row["estimate"] - optimism[metric]
+            if (key := self._key(row)) in optimism:
+                metric, estimate = row["metric"], row["estimate"] - optimism[key]
                 rows.append(
-                    moved_to(row, estimate) if metric in OF_PAIRS else metric_row(metric, estimate)
+                    moved_to(row, estimate)
+                    if metric in OF_PAIRS
+                    else row | metric_row(metric, estimate)
                 )
         self.tables["performance"] += labelled(rows, model=name, sample="optimism_corrected")
 

@@ -57,7 +57,7 @@ class Forecasts:
         fold = results["held_fold"]
         weights = results["held_weight"] / (fold.max() // folds.count + 1)
         given = fold if sample.roles.fold else None
-        return cls(sample, y, results["held_forecast"], weights, rows, dependent, given)
+        return cls(sample, y, results["held_forecast"].T, weights, rows, dependent, given)
 
     def take(self, some: Array) -> "Forecasts":
         arrays = {key: getattr(self, key) for key in ("y", "values", "weights", "rows", "folds")}

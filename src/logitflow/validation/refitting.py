@@ -64,6 +64,11 @@ def metrics_of(results: Mapping[str, Array]) -> Arrays:
     }
 
 
+def of_class(key: str, at: int) -> str:
+    """The key of one class's results."""
+    return f"{key}_{at}"
+
+
 def known_mean(values: Array, weights: Array | None = None) -> float:
     """The mean of those that are defined."""
     if not (known := ~np.isnan(values)).any():

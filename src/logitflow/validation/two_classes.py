@@ -31,6 +31,10 @@ class TwoClassJudge(Judge):
 
     def metrics(self, forecasts: Forecasts, sample: str, in_subgroup: bool = False) -> Table:
         rows = super().metrics(forecasts, sample, in_subgroup)
+        return self._beside(rows, forecasts, sample, in_subgroup)
+
+    def _beside(self, rows: Table, forecasts: Forecasts, sample: str, in_subgroup: bool) -> Table:
+        """The AUC before these rows, and calibration after them."""
         if not self.calibrates(sample):  # within each fold, a constant's forecasts all tie
             return [metric_row("auc", 0.5), *rows]
         rows.insert(0, auc_row(forecasts, self.level))

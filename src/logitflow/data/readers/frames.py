@@ -28,7 +28,8 @@ def open_frame(frame: Any) -> Source:
 def from_series(series: pd.Series) -> Column:
     kind = series.dtype
     if isinstance(kind, pd.CategoricalDtype):
-        return as_factor(series.cat.codes.to_numpy(), from_series(kind.categories.to_series()))
+        levels = from_series(kind.categories.to_series())
+        return as_factor(series.cat.codes.to_numpy(), levels, bool(kind.ordered))
     if isinstance(kind, np.dtype) and kind.kind in "biuf":  # taken where it lies, if it can be
         values = series.to_numpy()
         if kind.kind == "b":

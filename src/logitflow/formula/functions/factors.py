@@ -47,7 +47,8 @@ def factor(
         if len(labels.constants) != len(known.levels):
             raise Refusal(f"{site.name} needs one label for each of {quoted(known.levels)}.")
         column = conform_strictly(column, known, x.name).renamed(list(map(_word, labels.constants)))
-    return replace(column, kind="factor", doubt="")
+    unordered = levels is None and (column.kind == "text" or column.is_unordered)
+    return replace(column, kind="factor", doubt="", is_unordered=unordered)
 
 
 def with_levels(column: Column, levels: list[str], name: str, labels: Labels | None) -> Categories:

@@ -32,7 +32,9 @@ _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"D
 
 def draw(results: Results, drawing: Drawing, dpi: int = 100) -> Figure:
     """Laid out once, so that every format shows the same picture."""
-    function = resolve_name(f"{__package__}.{FIGURES[drawing.figure].function}")
+    entry = FIGURES[drawing.figure]
+    name = entry.for_classes if entry.for_classes and results.several_classes else entry.function
+    function = resolve_name(f"{__package__}.{name}")
     models = [] if drawing.model is None else [results.subject_of(drawing)]
     figure = function(results, *models)
     style.localise_ticks(figure, results.language)

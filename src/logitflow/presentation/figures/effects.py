@@ -7,12 +7,12 @@ from matplotlib.lines import Line2D
 
 from logitflow.checks import answers
 from logitflow.presentation import effect_words
-from logitflow.presentation.figures import style
+from logitflow.presentation.figures import classes, style
 from logitflow.presentation.figures.style import BLUE, INK, wrap
 from logitflow.presentation.results import Results
 from logitflow.results.tables import Table, where
 
-_MOST_DOSES = 9
+_MOST_DOSES, _MOST_PANELS = 9, 24
 _KEYS = ("estimate", "conf_low", "conf_high")
 
 
@@ -43,8 +43,9 @@ def fitted(results: Results, model: str) -> Figure:
 def effects(results: Results, model: str) -> Figure:
     _, table = results.language, results.rows("effect_curves", model=model)
     shown = list(dict.fromkeys(row["variable"] for row in table))
-    figure, panels = _panels(results, [where(table, variable=each) for each in shown], sharey=True)
-    if results.two_classes:
+    curves = _by_class(results, [where(table, variable=each) for each in shown])
+    figure, panels = _panels(results, curves, sharey=True)
+    if results.has_classes:
         panels[0].set_ylim(0, min(panels[0].get_ylim()[1], 1))
     figure.supylabel(wrap(results.response, int(figure.get_size_inches()[1] * 12)), size=9)
     title, total = model, len(results.rows("variable_tests", model=model, hypothesis="overall"))
@@ -62,7 +63,7 @@ def dose_response(results: Results) -> Figure:
     for question in [each for each in questions if each["kind"] != "levels"] or questions:
         own = {key: question[key] for key in ("model", "variable")}
         chosen.setdefault(question["variable"], results.rows("dose_response", **own))
-    curves = [rows for rows in chosen.values() if rows][:_MOST_DOSES]
+    curves = _by_class(results, [rows for rows in chosen.values() if rows])[:_MOST_DOSES]
     figure, panels = _panels(results, list(map(_on_its_scale, curves)), above=0.5)
     for axes, (first, *_rest) in zip(panels, curves, strict=False):
         axes.axhline(0, **style.GUIDE)
@@ -82,6 +83,17 @@ def dose_response(results: Results) -> Figure:
     return figure
 
 
+def _by_class(results: Results, curves: list[Table]) -> list[Table]:
+    """Several classes take the lines, so each group then takes a panel."""
+    if not results.several_classes:
+        return curves
+    return [
+        [row | {"group": row["class"], "within": group} for row in where(rows, group=group)]
+        for rows in curves
+        for group in dict.fromkeys(row["group"] for row in rows)
+    ][:_MOST_PANELS]
+
+
 def _on_its_scale(rows: Table) -> Table:
     if rows[0]["measure"] == "difference":
         return rows
@@ -98,7 +110,7 @@ def _panels(
     names = [_level_names(results, rows) for rows in curves]
     crowded = [name for each in names if each and not _fit_upright(each, room) for name in each]
     groups = [list(dict.fromkeys(row["group"] for row in rows)) for rows in curves]
-    keys = [_key(results, each, room) for each in groups]
+    keys = [[] if results.several_classes else _key(results, each, room) for each in groups]
     height = (3 if across == 1 else 2.1) + 0.045 * min(max(map(len, crowded), default=0), 24)
     height += above + 0.14 * max((sum(style.lines_in([n]) for n in key) for key in keys), default=0)
     figure, panels = style.panels(max(len(curves), 1), across, height, sharey=sharey)
@@ -113,9 +125,14 @@ def _panels(
             _name_levels(axes, levels, room)
         else:
             style.few_ticks(axes, 5 if 0.1 < abs(rows[-1]["value"]) < 1e3 else 3)
-        axes.set_xlabel(wrap(results.label(rows[0]["variable"]), room + 4))
+        label = results.label(rows[0]["variable"])
+        if parts := results.row("lines", name=rows[0].get("within")).get("parts"):
+            label += f" ({effect_words.group(results, parts)})"
+        axes.set_xlabel(wrap(label, room + 4))
         if key:
             _legend(axes, key, has_points=bool(levels))
+    if results.several_classes:
+        style.legend(figure, classes.key(results))
     return figure, panels
 
 

@@ -50,7 +50,10 @@ def coefficients(results: Results) -> Figure:
             # An average over everyone does not belong beside a coefficient for one group.
             is_overall = name == results.coefficient(row["parts"])
             effect = _effect_of(results, row, effects) if is_overall else {}
-            band.lines.append(Line(model, [row, effect]))
+            line = (
+                f"{model}: {results.against_reference(row['class'])}" if "class" in row else model
+            )
+            band.lines.append(Line(line, [row, effect]))
     # A curve's columns mean nothing one by one.
     plain = [band for (*__, is_curve), band in bands.items() if not is_curve]
     shown = _first(plain or list(bands.values()))
@@ -83,10 +86,11 @@ def contrasts(results: Results) -> Figure:
             contrast = effect_words.contrast(results, first, label)
             own = [
                 Band(
-                    effect_words.group(results, group["parts"]),
-                    [_line(results, each, label, group["name"], unit) for each in questions],
+                    _band_name(results, group["parts"], name),
+                    [_line(view, each, label, group["name"], unit) for each in questions],
                 )
                 for group in first["groups"]
+                for name, view in (results.by_class or {"": results}).items()
             ]
             heading = f"{results.label(first['variable'])}: {contrast}"
             for test in (
@@ -102,6 +106,12 @@ def contrasts(results: Results) -> Figure:
     if len(shown) < len(bands):
         panels[0].set_title(_("{shown} of {total} rows", shown=len(shown), total=len(bands)))
     return figure
+
+
+def _band_name(results: Results, parts: effect_words.Parts, of_class: str) -> str:
+    if of_class and not parts:
+        return results.level(of_class)
+    return effect_words.with_class(results, effect_words.group(results, parts), {"class": of_class})
 
 
 def _line(results: Results, question: Row, contrast: str, group: str, unit: float) -> Line:
@@ -120,7 +130,7 @@ def _effect_of(results: Results, row: Row, effects: list[Row]) -> Row:
     """The marginal effect that a main effect's coefficient belongs to."""
     (part, *others), unit = row["parts"], results.outcome_words.effect_unit
     expression = results.expressions[part["component"]]
-    if others or not expression["is_plain"]:
+    if others or not expression["is_plain"] or results.several_classes:
         return {}
     for effect in effects:
         if [effect["variable"]] == expression["columns"] and part["suffix"] in (
@@ -150,10 +160,10 @@ def _forest(results: Results, bands: list[Band], labels: list[str]) -> tuple[Fig
     figure = style.canvas(WIDTH, 0.75 + 0.15 * len(labels) + 0.14 * heights.sum())
     panels = list(figure.subplots(1, len(labels), sharey=True, squeeze=False).flat)
     has_headings = not all(band.lines for band in bands)
-    index = {
-        model: at
-        for at, model in enumerate(dict.fromkeys([*results.predicting, *results.models, CRUDE]))
-    }
+    series = [line.model for band in bands for line in band.lines]  # a class may have its own
+    if set(series) <= {*results.models, CRUDE}:
+        series = [*results.predicting, *results.models, CRUDE]
+    index = {model: at for at, model in enumerate(dict.fromkeys(series))}
     for panel, (axes, label) in enumerate(zip(panels, labels, strict=True)):
         drawn: dict[int, list[list[float]]] = {}
         for at, (band, middle, height) in enumerate(zip(bands, middles, heights, strict=True)):

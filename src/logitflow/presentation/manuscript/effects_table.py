@@ -47,6 +47,8 @@ def effects_table(results: Results) -> Grid:
         notes.append(_("Only a model that has the interaction can compare the groups."))
     notes += results.small_groups_note
     notes += results.notes_after_selection(row["model"] for row in results.rows("questions"))
+    if results.several_classes:
+        notes.append(_("Each line is of one class's probability, or its odds against all others."))
     if results.sampled:
         notes.append(_("Estimates are weighted."))
     return Grid(
@@ -77,7 +79,8 @@ def _answers(results: Results) -> dict[str, dict[str, dict[str, Row]]]:
             heading = f"{results.label(row['variable'])}: {change}"
             if row["group"] != "all":
                 heading += f" ({groups[row['group']]})"
-            found.setdefault(heading, {}).setdefault(row["model"], {})[row["measure"]] = row
+            line = effect_words.with_class(results, row["model"], row)
+            found.setdefault(heading, {}).setdefault(line, {})[row["measure"]] = row
     return found
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from math import isnan, nan, prod
@@ -65,6 +65,18 @@ class Shown:
             fit["tests"],
         )
 
+    def by_class(self) -> dict[str, "Shown"]:
+        """Under a name for each class that has figures of its own; otherwise whole, under none."""
+        are_effects, found = self.show == "marginal_effect", {}
+        rows = self.effects if are_effects else self.coefficients
+        for name in dict.fromkeys(row["class"] for row in rows if "class" in row):
+            title = (self.results.level if are_effects else self.results.against_reference)(name)
+            own = where(rows, **{"class": name})
+            found[title] = (
+                replace(self, effects=own) if are_effects else replace(self, coefficients=own)
+            )
+        return found or {"": self}
+
     @cached_property
     def terms(self) -> Terms:
         return Terms(self.results, self.outline)
@@ -107,7 +119,10 @@ class Shown:
         _, terms = self.results.language, self.terms
         is_effect = self.is_ratio or self.is_risk_difference
         if not term:
-            if not is_effect:
+            if not is_effect and self.outline["thresholds"]:
+                block = Block((), _("Thresholds"))
+                yield from (Entry(block, row["term"], self._cell(row)) for row in rows)
+            elif not is_effect:
                 yield Entry(Block((), _("Intercept")), "", self._cell(rows[0]))
             return
         if terms.is_curve(term):

@@ -21,6 +21,7 @@ class _Column:
     name: str
     model: str | None  # None for each variable alone
     fits: list[Shown]
+    is_further: bool = False  # a class after its model's first
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -31,7 +32,26 @@ class _Column:
 def regression_table(results: Results) -> Grid:
     _, columns = results.language, list(_columns(results, results.study["publication"]["show"]))
     caption = _("Models of {outcome}", outcome=results.outcome_label)
-    return _side_by_side(results, caption, columns, list(_statistics(results, columns)))
+    columns = _by_class(columns)
+    statistics = [
+        [
+            name,
+            *("" if each.is_further else cell for each, cell in zip(columns, cells, strict=True)),
+        ]
+        for name, *cells in _statistics(results, columns)
+    ]
+    return _side_by_side(results, caption, columns, statistics)
+
+
+def _by_class(columns: list[_Column]) -> list[_Column]:
+    parted = []
+    for column in columns:
+        each = [fit.by_class() for fit in column.fits]
+        for at, title in enumerate(dict.fromkeys(title for fit in each for title in fit)):
+            name = f"{column.name}: {title}" if title else column.name
+            fits = [fit[title] for fit in each if title in fit]
+            parted.append(_Column(name, column.model, fits, at > 0))
+    return parted
 
 
 def marginal_effects_table(results: Results) -> Grid:
@@ -43,7 +63,7 @@ def marginal_effects_table(results: Results) -> Grid:
             _Column(name, name, [Shown.model(results, "marginal_effect", name)])
             for name in results.predicting
         ]
-    return _side_by_side(results, _("Average marginal effects"), columns, [])
+    return _side_by_side(results, _("Average marginal effects"), _by_class(columns), [])
 
 
 def _side_by_side(
@@ -156,6 +176,8 @@ def _reading_notes(results: Results, columns: list[_Column]) -> Iterator[str]:
         yield _(results.outcome_words.effect_note)
     if results.two_classes and not results.outcome["trials"]:
         yield _("The event is {event}.", event=_.quote(results.classes["event"]))
+    if any(fit.show != "marginal_effect" for fit in fits):
+        yield from results.reading_classes(results.with_terms)
     if any(column.model is None for column in columns):
         yield _("Unadjusted: each variable alone, on the same rows.")
     yield from dict.fromkeys(

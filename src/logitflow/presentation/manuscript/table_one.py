@@ -34,7 +34,7 @@ class _TableOne:
             self.rows[row["variable"]][row["group"]].append(row)
         _, levels = results.language, results.bundle["table_one_levels"]
         self.by_outcome = results.two_classes and not levels
-        self.by = results.study["publication"]["table_one_by"] if levels else self.outcome
+        self.by = (levels and results.study["publication"]["table_one_by"]) or self.outcome
         self.groups = {
             group: self._level_name(level, list(levels.values())) if level else _("Unknown")
             for group, level in levels.items()

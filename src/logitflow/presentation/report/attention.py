@@ -47,6 +47,8 @@ def _lost_outcome(results: Results, row: Row) -> list[str]:
     if outcome["n_lost"] < results.study["report"]["smallest_group"]:
         return [_("Their outcome differs from the others'.")]
     kept, lost = mean_of(results, outcome)
+    if results.several_classes:
+        lost = _("{amount} for {name}", amount=lost, name=_.quote(results.level(outcome["level"])))
     return [
         _(
             "Their outcome differs: {lost} on average, against {kept} in the rows analysed ({p}).",
@@ -313,6 +315,17 @@ def _nonlinearity(results: Results, rows: Table) -> str:
     )
 
 
+def _proportional_odds(results: Results, rows: Table) -> str:
+    _ = results.language
+    names = (" × ".join(map(results.label, row["subject"].split(":"))) for row in rows)
+    found = (f"{_.quote(n)} ({_.p_phrase(r['p_value'])})" for n, r in zip(names, rows, strict=True))
+    return _(
+        "the slope differs between thresholds for {found}, so one coefficient misdescribes it. "
+        "Fit the same formula with family: multinomial, and quote its effects on each class.",
+        found=_.join(found),
+    )
+
+
 def _fit(results: Results, rows: Table) -> str:
     _, (row,) = results.language, rows
     if results.models[row["model"]]["is_fixed"]:
@@ -355,12 +368,15 @@ def _calibration(results: Results, rows: Table) -> str:
     }[sample]
     if row["evidence"]["measure"] == "level":
         fault = _("too low") if value > 0 else _("too high")
-        ratio = results.metric(row["model"], sample, "observed_expected")
+        own = results.by_class.get(row["evidence"].get("class"), results)
+        ratio = own.metric(row["model"], sample, "observed_expected")
         evidence = _("observed over expected {value}", value=_.fixed(ratio, 2))
     else:
         fault = _("too cautious") if value > 1 else _("too extreme")
         fault = fault if value > 0 else _("not in the order of the risks")
         evidence = _("calibration slope {value}", value=_.fixed(value, 2))
+    if name := row["evidence"].get("class"):
+        evidence = _("{amount} for {name}", amount=evidence, name=_.quote(results.level(name)))
     step = _("Use fewer terms or more data.")
     if sample in ("test", "apparent"):
         step = _("Check that the variables mean the same there, and recalibrate it before use.")
@@ -435,6 +451,7 @@ SENTENCES: dict[str, Callable[[Results, Table], str]] = {
     "single_cluster": _single_cluster,
     "missing_limits": _missing_limits,
     "overdispersion": _overdispersion,
+    "proportional_odds": _proportional_odds,
     "nonlinearity": _nonlinearity,
     "fit": _fit,
     "sample_size": _sample_size,

@@ -44,6 +44,10 @@ CHECKS = {
     "single_cluster": (N_("Terms of one cluster"), N_("one cluster alone identifies a term.")),
     "missing_limits": (N_("Intervals"), N_("a limit of an interval could not be found.")),
     "overdispersion": (N_("Overdispersion"), N_("the counts vary more than the model allows.")),
+    "proportional_odds": (
+        N_("Proportional odds"),
+        N_("a variable's slope clearly differs between the thresholds."),
+    ),
     "nonlinearity": (N_("Linearity"), N_("a number entered as a line is clearly curved.")),
     "fit": (N_("Overall fit"), N_("the outcomes depart clearly from the fitted values.")),
     "sample_size": (

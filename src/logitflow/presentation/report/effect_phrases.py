@@ -90,7 +90,7 @@ class Phrases:
 
     def in_brief(self, label: str, group: str = "all") -> str:
         """A clause."""
-        change, difference = self._rather(label), self._goes_with(label, group)
+        change, difference = self._rather(label), self.goes_with(label, group)
         _ = self.language
         return _("{change} goes with {difference}", change=change, difference=difference)
 
@@ -125,7 +125,7 @@ class Phrases:
             "{lead}, {verdict}: {pair}, {measures}.",
             lead=lead,
             verdict=verdict,
-            pair=self._pair(label, group),
+            pair=self.pair(label, group),
             measures=_.join(measures),
         )
 
@@ -199,12 +199,16 @@ class Phrases:
                 else _("{variable} shows no clear curvature (non-linearity {p}).", **values)
             )
         for group in self.groups:
-            turns = [each for each in self.question["turns"] if each["group"] == group["name"]]
-            if turns:
+            for mean, turns in self._turning(group):
                 told = _.join(self._turn(each, len(turns)) for each in turns)
-                sentence = _("{mean} {turns}.", mean=_(self._words.subject), turns=told)
+                sentence = _("{mean} {turns}.", mean=mean, turns=told)
                 sentence = f"{self.where(group)}, {sentence}" if self.is_grouped else sentence
                 yield capitalised(sentence)
+
+    def _turning(self, group: Row) -> Iterator[tuple[str, list[Row]]]:
+        """What turns, with its turns."""
+        if turns := [each for each in self.question["turns"] if each["group"] == group["name"]]:
+            yield self.language(self._words.subject), turns
 
     def extrapolations(self) -> Iterator[str]:
         _ = self.language
@@ -249,7 +253,7 @@ class Phrases:
         level, reference = (self._value(each, kind) for each in (label, self._reference))
         return _("{level} rather than {reference}", level=level, reference=reference)
 
-    def _goes_with(self, label: str, group: str) -> str:
+    def goes_with(self, label: str, group: str) -> str:
         _, row = self.language, self._contrast(label, group, self._headline)
         if isnan(row["p_value"]):
             return _("a difference that cannot be estimated")
@@ -264,7 +268,7 @@ class Phrases:
             low, high = sorted(unit * row[key] for key in _LIMITS)
             unsigned = {"estimate": abs(row["estimate"]), "conf_low": low, "conf_high": high}
             size, *ends = effect_words.differences(self.results, unsigned)
-            interval = f"{self.results.limits(*ends)}; {self._pair(label, group)}"
+            interval = f"{self.results.limits(*ends)}; {self.pair(label, group)}"
             clear = _(self._words.effect, size=size, direction=direction, interval=interval)
             size, interval = self._signed(row)
         unclear = _("no clear difference ({size}; {interval})", size=size, interval=interval)
@@ -291,7 +295,7 @@ class Phrases:
         rows = answers.contrasts(self.results, self.question, **wanted, measure=measure)
         return next(iter(rows), {})
 
-    def _pair(self, label: str, group: str) -> str:
+    def pair(self, label: str, group: str) -> str:
         _, own = self.language, self._own | {"question": self.question["question"], "group": group}
         values = [
             self.results.row("adjusted_predictions", **own, value=each)["estimate"]

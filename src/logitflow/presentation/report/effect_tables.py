@@ -25,7 +25,7 @@ def contrasts(results: Results, questions: Table) -> Grid:
     for question in questions:
         own = {key: question[key] for key in ("model", "variable", "question")}
         predictions = {
-            (row["value"], row["group"]): row["estimate"]
+            (row["value"], row["group"], row["class"]): row["estimate"]
             for row in results.rows("adjusted_predictions", **own)
         }
         groups = {each["name"]: each["parts"] for each in question["groups"]}
@@ -33,7 +33,10 @@ def contrasts(results: Results, questions: Table) -> Grid:
         pairs = [pair for pair in zip(*found, strict=True) if pair[0]["group"] in groups]
         pairs.sort(key=lambda pair: question["settings"].index(pair[0]["contrast"]))
         for row, ratio in pairs:
-            values = [predictions[row[key], row["group"]] for key in ("contrast", "reference")]
+            values = [
+                predictions[row[key], row["group"], row["class"]]
+                for key in ("contrast", "reference")
+            ]
             level, reference = (effect_words.prediction(results, each, values) for each in values)
             group = [effect_words.group(results, groups[row["group"]])] if has_groups else []
             rows.append(
@@ -42,6 +45,7 @@ def contrasts(results: Results, questions: Table) -> Grid:
                     effect_words.contrast(results, question, row["contrast"]),
                     *group,
                     results.model_name(row["model"]),
+                    *_class_of(results, row),
                     f"{level} / {reference}",
                     _cell(results, effect_words.differences(results, row)),
                     _cell(results, _.ratios(*(ratio[key] for key in _KEYS))),
@@ -49,6 +53,7 @@ def contrasts(results: Results, questions: Table) -> Grid:
                 ]
             )
     words = [_("Variable"), _("Change"), *([_("Group")] if has_groups else []), _("Model")]
+    words += _class_heading(results)
     names = (effect_words.difference_name(results), effect_words.ratio_name(results))
     notes = [
         _(
@@ -97,6 +102,7 @@ def changes(results: Results, questions: Table) -> Grid:
                 results.label(row["variable"]),
                 effect_words.contrast(results, question, row["contrast"]),
                 f"{row['smaller']} → {row['larger']}",
+                *_class_of(results, row),
                 _cell(results, effect_words.differences(results, row)),
                 _.p(row["p_value"]),
             ]
@@ -108,7 +114,7 @@ def changes(results: Results, questions: Table) -> Grid:
             interval=results.interval,
         )
     ]
-    if results.two_classes:
+    if results.has_classes:
         notes.append(
             _(
                 "Compare models by this: an odds ratio changes scale when a variable is added, "
@@ -116,9 +122,10 @@ def changes(results: Results, questions: Table) -> Grid:
             )
         )
     notes += _cut_short(results, rows, "effect_changes")
-    header = [_("Variable"), _("Change"), _("Models"), effect_words.difference_name(results), "p"]
+    words = [_("Variable"), _("Change"), _("Models"), *_class_heading(results)]
+    header = [*words, effect_words.difference_name(results), "p"]
     caption = _("How each difference changes between nested models")
-    return Grid(caption, header, rows[:_MOST_ROWS], notes, 3).grouped()
+    return Grid(caption, header, rows[:_MOST_ROWS], notes, len(words)).grouped()
 
 
 def variable_tests(results: Results, model: str) -> Grid:
@@ -166,7 +173,15 @@ def marginal_effects(results: Results, model: str) -> Grid:
             change = _("slope, per {step}", step=effect_words.value(results, per))
             row = row | {key: per * row[key] for key in _KEYS}
         cell = _cell(results, effect_words.differences(results, row))
-        rows.append([results.label(row["variable"]), change, cell, _.p(row["p_value"])])
+        rows.append(
+            [
+                results.label(row["variable"]),
+                change,
+                *_class_of(results, row),
+                cell,
+                _.p(row["p_value"]),
+            ]
+        )
     notes = [_(words.effect_note)] if words.effect_note else []
     notes.append(_("A slope is the mean rate of change, which a whole step need not match."))
     if names := results.row("pictures", model=model)["too_many_levels"]:
@@ -176,12 +191,23 @@ def marginal_effects(results: Results, model: str) -> Grid:
         *results.notes_after_selection([model]),
         *_cut_short(results, rows, "marginal_effects"),
     ]
-    header = [_("Variable"), _("Change"), _("Effect") + f" ({results.interval})", "p"]
+    names = [_("Variable"), _("Change"), *_class_heading(results)]
+    header = [*names, _("Effect") + f" ({results.interval})", "p"]
     if model in results.chosen:
         has_limits = any(isfinite(row["conf_low"]) for row in effects)
         name = f"{_('Effect')} ({_('bootstrap interval')})" if has_limits else _("Effect")
         header, rows = [*header[:2], name], [row[:3] for row in rows]
-    return Grid(_("Average marginal effects"), header, rows[:_MOST_ROWS], notes, 2).grouped()
+    return Grid(
+        _("Average marginal effects"), header, rows[:_MOST_ROWS], notes, len(names)
+    ).grouped()
+
+
+def _class_of(results: Results, row: Row) -> list[str]:
+    return [results.level(row["class"])] if results.several_classes else []
+
+
+def _class_heading(results: Results) -> list[str]:
+    return [results.language("Class")] if results.several_classes else []
 
 
 def _cell(results: Results, numbers: list[str]) -> str:

@@ -6,18 +6,32 @@ from math import isnan
 from logitflow.presentation.report import grouped
 from logitflow.presentation.results import Results
 from logitflow.presentation.terms import MOST_COEFFICIENTS, Terms
-from logitflow.results.tables import Row
+from logitflow.results.tables import Row, Table, where
 
 
 def equation(results: Results, model: str) -> str:
-    _, outline, terms = (
-        results.language,
-        results.models[model],
-        Terms(results, results.models[model]),
-    )
+    """For several classes, in several lines."""
     rows = [row for row in results.coefficients(model) if row["status"] != "aliased"]
     rows = [row for row in rows if not results.is_dropped(model, row)]
-    left = results.link_words(model).of_mean.format(results.outcome_words.symbol)
+    of_mean, classes = results.link_words(model).of_mean, results.account["classes"]
+    if not results.several_classes:
+        return _line(results, model, of_mean.format(results.outcome_words.symbol), rows)
+    if not (thresholds := results.models[model]["thresholds"]):
+        lines = [
+            _line(results, model, f"η({name})", where(rows, **{"class": name}))
+            for name in classes[1:]
+        ]
+        return "\n".join([f"η({classes[0]}) = 0", *lines, "P(k) = exp(η(k)) / Σ exp(η(j))"])
+    lines = [_line(results, model, "η", rows[len(thresholds) :])]
+    for name, row in zip(classes[:-1], rows, strict=False):
+        left = of_mean.format(f"P(Y ≤ {name})")
+        lines.append(f"{left} = {results.language.number(row['estimate'], 4)} − η")
+    return "\n".join(lines)
+
+
+def _line(results: Results, model: str, left: str, rows: Table) -> str:
+    _, outline = results.language, results.models[model]
+    terms = Terms(results, outline)
     if len(rows) > MOST_COEFFICIENTS:
         return _(
             "{left} is the sum of {count} terms, too many to print. coefficients.csv has them all.",

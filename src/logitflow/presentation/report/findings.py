@@ -23,6 +23,21 @@ def who(results: Results) -> str:
     if size != steps[-1]["rows"]:
         sentences.append(_("They stand for {count} individuals.", count=_.count(size)))
     name = _.quote(results.outcome_label)
+    if results.several_classes:
+        shares = (
+            f"{_.quote(results.level(row['level']))} ({_.percent(row['percent'] / 100)})"
+            for row in outcome
+        )
+        values = {"outcome": name, "classes": _.join(shares, most=12)}
+        sentences.append(
+            _(
+                "The outcome is {outcome}, from its lowest class to its highest: {classes}.",
+                **values,
+            )
+            if results.outcome_kind == "ordered"
+            else _("The outcome is {outcome}, whose classes are {classes}.", **values)
+        )
+        return " ".join(sentences + [_("The figures are weighted.")] * results.sampled)
     if not results.two_classes:
         mean = _.number(outcome[0]["mean"])
         return " ".join(

@@ -13,9 +13,16 @@ from logitflow.presentation.terms import MOST_COEFFICIENTS, Terms, term_of
 from logitflow.results.tables import Row
 
 
-def coefficients(results: Results, model: str) -> Grid:
+def coefficients_by_class(results: Results, model: str) -> list[Grid]:
+    """One table or, where each class has its own coefficients, one for each."""
+    names = dict.fromkeys(row.get("class") for row in results.rows("coefficients", model=model))
+    return [coefficients(results, model, name) for name in names or [None]]
+
+
+def coefficients(results: Results, model: str, of_class: str | None = None) -> Grid:
     _, outline, ratio = results.language, results.models[model], results.ratio_name(model)
     own, terms = choices.coefficients(results, model), Terms(results, outline)
+    own = [row for row in own if row.get("class") == of_class]
     header = [_("Term"), _("Estimate")]
     header.append(_("Robust error") if outline["overdispersed"] else _("Std. error"))
     header += [
@@ -37,7 +44,7 @@ def coefficients(results: Results, model: str) -> Grid:
             name = results.coefficient([found[0]["parts"][0] | {"suffix": reference}])
             rows.append([name, _("reference")])
         for row in found:
-            name = results.coefficient(row["parts"])
+            name = results.parameter(model, row)
             name = name if is_curve else terms.qualified(name, term)
             name += {"ok": "", "aliased": _(" (aliased)"), "separated": _(" (separated)")}[
                 row["status"]
@@ -47,7 +54,7 @@ def coefficients(results: Results, model: str) -> Grid:
                 rows[-1] += _intervals(results, row, limits, bool(ratio))
     rows = [row + [""] * (len(header) - len(row)) for row in rows]
     fit = results.row("comparison", model=model)
-    notes = _family_notes(results, model)
+    notes = [*results.reading_classes([model]), *_family_notes(results, model)]
     if has_blanks:
         notes.append(_("A curve's columns and a baseline have no ratio of their own."))
     if choices.shows_profile(results, model):
@@ -74,7 +81,9 @@ def coefficients(results: Results, model: str) -> Grid:
                 count=MOST_COEFFICIENTS,
             )
         )
-    return Grid(_("Coefficients of {model}", model=model), header, rows, notes)
+    caption = _("Coefficients of {model}", model=model)
+    caption += f": {results.against_reference(of_class)}" if of_class else ""
+    return Grid(caption, header, rows, notes)
 
 
 def _test_of_zero(results: Results, outline: Row, row: Row) -> list[str]:
@@ -158,7 +167,7 @@ def comparison(results: Results) -> Grid:
         ]
     if results.chosen:  # a weight would be among only some of the models
         columns = [each for each in columns if each[1] != "akaike_weight"]
-    if results.has_risks:
+    if results.has_risks or results.several_classes:
         columns.append((_("Log-loss"), "log_loss", 3))
     columns.append((results.explained, "r2_mcfadden", 3))
     rows = [
@@ -183,7 +192,7 @@ def comparison(results: Results) -> Grid:
         notes.append(_("Compare a conditional model only with others on the same matched sets."))
     elif not choices.deviances_compare(results):
         notes.append(_("A negative binomial's deviance depends on its own θ, so it is left out."))
-    elif results.models_differ_in("family"):
+    elif results.models_differ_in("family") and not results.several_classes:
         notes.append(_("Each family has its own deviance, so compare deviances only within one."))
     elif choices.nulls_differ(results):
         notes.append(

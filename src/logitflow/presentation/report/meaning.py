@@ -7,7 +7,8 @@ from operator import itemgetter
 
 from logitflow.checks import answers
 from logitflow.checks.answers import is_clear
-from logitflow.presentation.report.effect_phrases import Phrases, capitalised, phrases_for
+from logitflow.presentation.report.class_phrases import phrases_for
+from logitflow.presentation.report.effect_phrases import Phrases, capitalised
 from logitflow.presentation.results import Results
 from logitflow.results.tables import Row, Table, where
 

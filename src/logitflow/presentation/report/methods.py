@@ -36,7 +36,14 @@ def _estimation(results: Results) -> Iterator[str]:
         by_family.setdefault(_(results.family_words(name).name), []).append(name)
     for place, (family, names) in enumerate(by_family.items()):
         link = " / ".join(dict.fromkeys(_(results.link_words(name).name) for name in names))
-        if place == 0:
+        if place == 0 and results.several_classes:
+            yield _(
+                "We modelled {outcome} by {family} regression ({link} link).",
+                outcome=_.quote(results.outcome_label),
+                family=family,
+                link=link,
+            )
+        elif place == 0:
             yield _(
                 "We modelled {outcome} with generalised linear models of the {family} family "
                 "({link} link).",
@@ -51,6 +58,14 @@ def _estimation(results: Results) -> Iterator[str]:
                 family=family,
                 link=link,
             )
+    if any(model["thresholds"] for model in models.values()):
+        yield _(
+            "Ordinal models are cumulative, P(Y ≤ k) = F(θₖ − xβ), and a score test of each "
+            "variable checked that one slope serves every threshold (proportional odds)."
+        )
+    if any(model["family"] == "multinomial" for model in models.values()):
+        reference = _.quote(results.level(results.account["classes"][0]))
+        yield _("Multinomial models take {reference} for the reference class.", reference=reference)
     if condition := results.study["data"]["filter"]:
         yield _("We kept the rows that meet the condition {filter}.", filter=condition)
     if condition := results.study["validation"]["test"]:
@@ -174,6 +189,8 @@ def _validation(results: Results) -> Iterator[str]:
     validation = study["validation"]
     if not results.predicts:
         return
+    if results.several_classes:
+        yield _("Each class's discrimination and calibration were measured against all the others.")
     if results.is_matched:
         yield _(
             "Models were judged within the matched sets, by their concordance and their "
@@ -183,7 +200,7 @@ def _validation(results: Results) -> Iterator[str]:
         yield _(
             "Performance is that for new groups, and its intervals take each group as one unit."
         )
-    elif results.two_classes:
+    elif results.has_classes:
         yield (
             _("Discrimination is the area under the ROC curve (AUC), with a design-based interval.")
             if results.is_survey

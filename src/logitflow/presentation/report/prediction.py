@@ -1,6 +1,6 @@
 """The findings on prediction: on which rows, how well a model ranks, and how true its risks are."""
 
-from math import isfinite, isnan, nan
+from math import isfinite, isnan, log, nan
 
 from logitflow.checks import choices, of_model
 from logitflow.presentation.language import N_
@@ -80,6 +80,8 @@ def prediction(results: Results, model: str) -> list[str]:
     values = {"where": _place(results, sample, fixed), "model": _.quote(model)}
     if results.is_matched:
         return [grouped.prediction(results, model, values["where"])]
+    if results.several_classes:
+        return [_of_classes(results, model, sample, values)]
     if metric == "auc":
         sentences = [_discrimination(results, found["auc"], values)]
     else:
@@ -138,6 +140,36 @@ def enough_rows(results: Results, model: str) -> str:
             )
         )
     return " ".join(sentences)
+
+
+def _of_classes(results: Results, model: str, sample: str, values: dict[str, str]) -> str:
+    """The log-loss beside that of the classes' shares, and each class's AUC."""
+    _, group = results.language, "test" if sample == "test" else "overall"
+    trained, judged = (
+        [row["percent"] / 100 for row in results.rows("descriptives", **wanted)]
+        for wanted in (
+            {"variable": results.outcome["column"], "group": g} for g in ("overall", group)
+        )
+    )
+    baseline = -sum(share * log(known) for share, known in zip(judged, trained, strict=True))
+    loss = _(
+        "{where}, {model} has a log-loss of {value}, against {baseline} for the classes' shares "
+        "alone; lower is better.",
+        value=_.fixed(results.metric(model, sample, "log_loss")),
+        baseline=_.fixed(baseline),
+        **values,
+    )
+    aucs = [
+        _(
+            "{amount} for {name}",
+            amount=_with_interval(results, row, 2),
+            name=_.quote(results.level(row["class"])),
+        )
+        for row in results.rows("performance", model=model, sample=sample, metric="auc")
+        if not isnan(row["estimate"])
+    ]
+    each = _("Against the other classes, the AUC is {values}; 0.5 is chance.", values=_.join(aucs))
+    return f"{loss} {each}" if aucs else loss
 
 
 def _across_subgroups(results: Results, model: str) -> str:

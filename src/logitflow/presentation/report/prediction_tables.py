@@ -8,6 +8,8 @@ from logitflow.presentation.results import Results
 from logitflow.presentation.subgroups import subgroups
 from logitflow.results.tables import REFIT_FLAGS, Row
 
+_OVERALL = {"class": None}  # the rows that are of no one class
+
 
 def classification(results: Results, sample: str) -> Grid:
     _, rows = results.language, []
@@ -100,6 +102,8 @@ def _reading_metrics(results: Results, metrics: list[str]) -> list[str]:
             interval=results.interval,
         )
         if results.two_classes
+        else _("Lower is better. The Brier score sums over the classes, from 0 to 2.")
+        if results.several_classes
         else _("A lower deviance and error are better.")
     ]
     if "observed_expected" in metrics:
@@ -117,7 +121,7 @@ def by_subgroup(results: Results, model: str) -> Grid:
         metric
         for metric in vocabulary.METRICS
         if metric not in ("log_loss", "calibration_intercept", "calibration_slope_within")
-        and results.row("subgroup_performance", metric=metric)
+        and results.row("subgroup_performance", metric=metric, **_OVERALL)
     ]
     header = [_("Subgroup"), "n", *([_("Events")] if results.two_classes else [])]
     header += [_(vocabulary.METRICS[metric]) for metric in metrics]
@@ -149,7 +153,11 @@ def by_subgroup(results: Results, model: str) -> Grid:
 
 def performance(results: Results, decimals: int = 3) -> Grid:
     _, rows = results.language, []
-    metrics = [metric for metric in vocabulary.METRICS if results.row("performance", metric=metric)]
+    metrics = [
+        metric
+        for metric in vocabulary.METRICS
+        if results.row("performance", metric=metric, **_OVERALL)
+    ]
     for model in results.models:
         for sample in results.samples:
             if not results.row("performance", model=model, sample=sample):
@@ -166,6 +174,25 @@ def performance(results: Results, decimals: int = 3) -> Grid:
     notes = _reading_metrics(results, metrics)
     header = [_("Model"), _("Sample"), *(_(vocabulary.METRICS[metric]) for metric in metrics)]
     return Grid(_("Predictive performance"), header, rows, notes, 2).grouped()
+
+
+def by_class(results: Results, model: str) -> Grid:
+    _, rows = results.language, []
+    metrics = ("auc", "observed_expected", "calibration_intercept", "calibration_slope")
+    for name, view in results.by_class.items():
+        for sample in results.samples:
+            found = [view.row("performance", model=model, sample=sample, metric=m) for m in metrics]
+            if any(found):
+                cells = (_metric(results, row) for row in found)
+                rows.append([results.level(name), _(vocabulary.SAMPLES[sample]), *cells])
+    notes = [
+        _("In brackets, the {interval}.", interval=results.interval),
+        _("Observed / expected is under 1 where the model predicts too much."),
+        _("Perfect calibration has intercept 0 and slope 1."),
+    ]
+    header = [_("Class"), _("Sample"), *(_(vocabulary.METRICS[metric]) for metric in metrics)]
+    caption = _("Each class against the rest, in {model}", model=model)
+    return Grid(caption, header, rows, notes, 2).grouped()
 
 
 def auc_tests(results: Results) -> Grid:
@@ -228,4 +255,6 @@ def diagnostics(results: Results) -> Grid:
     header = [_("Model"), _("Largest Cook's distance"), _("Largest variance inflation")]
     if results.two_classes:
         header.insert(1, _("Events per parameter"))
+    if results.several_classes:  # which have no Cook's distance
+        header, *rows = ([row[0], *row[2:]] for row in (header, *rows))
     return Grid(_("Diagnostics in brief"), header, rows)

@@ -16,7 +16,8 @@ def which_model(results: Results, verdict: Verdict) -> str:
     if isinstance(verdict, Named):
         return _("The main model is {model}, which the config names.", model=_.quote(verdict.model))
     sentences = []
-    if any(sum(bool(row["others"]) for row in each) > 1 for each in answers.asked(results)):
+    adjustments = ({frozenset(row["others"]) for row in each} for each in answers.asked(results))
+    if any(sum(map(bool, each)) > 1 for each in adjustments):
         sentences.append(
             _(
                 "No statistic can tell a confounder from a mediator, so none of the adjusted "
