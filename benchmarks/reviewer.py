@@ -110,6 +110,18 @@ def by_centre(random: Generator, data: pd.DataFrame) -> pd.DataFrame:
     return data.assign(centre=centre)[kept]
 
 
+def graded(widening: float = 0) -> Change:
+    """Four ordered classes. With `widening`, the exposure moves the thresholds apart."""
+
+    def change(random: Generator, data: pd.DataFrame) -> pd.DataFrame:
+        latent = 0.5 * data["exposed"] + (data["age"] - 55) / 17 + 0.4 * data["dose"]
+        latent = (latent + random.logistic(size=len(data))) / (1 + widening * data["exposed"])
+        return data.assign(grade=np.searchsorted([-0.5, 0.7, 3], latent))
+
+    return change
+
+
+ORDINAL, MULTINOMIAL = (of("grade", family=each) for each in ("ordinal", "multinomial"))
 TESTED = Design(1_500, test_rows=900)
 COUNTS = of("count", " + offset(log(years))", family="poisson")
 CLUSTERED = {"design": {"cluster": "cluster"}}
@@ -139,6 +151,11 @@ SOUND = {
     "5,000 counts, and 2,000 to test": Design(5_000, COUNTS, test_rows=2_000),
     "300 rows of trials": Design(300, of("events", trials="trials")),
     "300 measurements": Design(300, of("score", family="gaussian")),
+    "400 rows in 4 ordered classes": Design(400, ORDINAL, change=graded()),
+    "The same in a survey of 2,000": Design(
+        2_000, ORDINAL | {"design": SURVEY}, {"clusters": 30}, graded()
+    ),
+    "1,000 rows, multinomial": Design(1_000, MULTINOMIAL, change=graded()),
     "1,200 rows in 12 clusters": Design(1_200, CLUSTERED, {"clusters": 12}),
     "3,000 rows in 100 clusters": Design(3_000, CLUSTERED, {"clusters": 100}),
     "A survey: 3,000 rows, 15 strata of 2": Design(3_000, {"design": SURVEY}, {"clusters": 30}),
@@ -154,6 +171,7 @@ FAULTS = {
         Design(3_000, {"design": SURVEY}, {"bend": 0.3, "clusters": 30}),
     ),
     "The same in 600 counts": ("nonlinearity", Design(600, COUNTS, {"bend": 0.3})),
+    "Unequal slopes, 1,500 rows": ("proportional_odds", Design(1_500, ORDINAL, change=graded(0.7))),
     "25 parameters on 400 rows": ("sample_size", wide(400, 20)),
     "The same, by its slope": ("calibration", wide(400, 20)),
     "15% of events lost, and 2% of others": (

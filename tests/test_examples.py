@@ -8,6 +8,7 @@ FINDINGS = {
     "clinical": ["On the 332 test rows, “lasso” has an AUC of 0.86", "ask for 352 observations"],
     "survey": ["5,696 of the 8,591 rows", "31 clusters and 15 strata", "AIC does not apply"],
     "multilevel": ["60 groups of “District”", "the median odds ratio", "Gauss–Hermite"],
+    "ordinal": ["“Very” 21.1% against 32.9%", "differs between thresholds for “Region”"],
     "poisson": ["34 of the 40 rows", "rate ratio 1.47", "overdispersion"],
 }
 

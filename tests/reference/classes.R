@@ -1,5 +1,5 @@
 # R's answers for ordinal, multinomial and conditional models.
-# It needs the packages jsonlite, nnet, ordinal, sandwich, survey and survival.
+# It needs the packages jsonlite, nnet, ordinal, pROC, sandwich, survey and survival.
 suppressMessages({library(survey); library(survival)})
 d <- read.csv("tests/reference/data.csv")
 d$a <- factor(d$a, c("low", "Mid", "top"))
@@ -23,7 +23,31 @@ scores <- (model.matrix(~ 0 + grade, d) - fitted(weighted))[, -1]
 x <- model.matrix(~ x + a, d)
 influence <- do.call(cbind, lapply(1:3, function(k) x * scores[, k])) %*% vcov(weighted) / mean(d$w)
 clogit_of <- function(formula) clogit(formula, d, control = coxph.control(eps = 1e-11, toler.chol = 1e-13))
+# Rao's tests, from a larger model's numerical derivatives at the smaller one's maximum
+rao <- function(log_lik, at) {
+  score <- sapply(seq_along(at), function(i) { h <- 1e-5 * (seq_along(at) == i); (log_lik(at + h) - log_lik(at - h)) / 2e-5 })
+  drop(score %*% solve(-optimHess(at, log_lik, control = list(ndeps = rep(1e-4, length(at)))), score))
+}
+own <- cbind(seq_len(nrow(d)), as.integer(d$grade))
+parallel <- function(z) rao(function(b) {
+  bounds <- outer(-drop(x[, -1] %*% b[4:6]), b[1:3], "+") + cbind(0, z %*% matrix(b[-(1:6)], ncol(z)))
+  sum(log(t(apply(cbind(0, plogis(bounds), 1), 1, diff))[own]))
+}, c(coef(plain), rep(0, 2 * ncol(z))))
+# Each half of the rows is predicted by the other.
+half <- seq_len(nrow(d)) %% 2
+held <- matrix(0, nrow(d), 4)
+for (k in 0:1) held[half == k, ] <- predict(ordinal::clm(grade ~ x + a, data = d[half != k, ]), d[half == k, c("x", "a")])$fit
+is <- model.matrix(~ 0 + grade, d)
+within_halves <- function(j) weighted.mean(
+  sapply(0:1, function(k) pROC::auc(is[half == k, j], held[half == k, j], direction = "<", quiet = TRUE)),
+  tapply(is[, j], half, function(y) sum(y) * sum(1 - y)))
 jsonlite::write_json(list(
+  parallel = c(parallel(x[, 2, drop = FALSE]), parallel(x[, 3:4])),
+  held_out = list(
+    predicted = held[1:3, ], log_loss = -mean(log(held[own])), brier = mean(rowSums((is - held)^2)),
+    auc = sapply(1:4, within_halves), observed_expected = unname(colSums(is) / colSums(held)),
+    calibration_slope = sapply(1:4, function(j) coef(glm(is[, j] ~ qlogis(held[, j]), binomial))[[2]]),
+    confusion = c(table(factor(max.col(held, "first"), 1:4), d$grade))),
   ordinal = ordinal,
   term_tests = drop1(plain, test = "Chisq")$LRT[-1],
   profile = unname(confint(profile(plain, control = list(gradTol = 1e-9), step.warn = 0, nsteps = 40, max.steps = 100))),

@@ -4,18 +4,11 @@ from collections.abc import Iterator
 from math import inf, isnan
 
 from logitflow.checks import answers
-from logitflow.presentation.report import effect_phrases
 from logitflow.presentation.report.effect_phrases import Phrases
 from logitflow.presentation.results import Results
 from logitflow.results.tables import Row
 
 _MOST_CLASSES = 5  # in one sentence
-
-
-def phrases_for(results: Results, question: Row) -> Phrases:
-    return (ClassPhrases if results.several_classes else effect_phrases.phrases_for)(
-        results, question
-    )
 
 
 class ClassPhrases(Phrases):

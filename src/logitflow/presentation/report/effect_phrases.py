@@ -322,7 +322,7 @@ class OddsPhrases(Phrases):
         return answers.contrasts(self.results, self.question)
 
     def in_full(self, lead: str, label: str, group: str = "all") -> str:
-        difference = self._goes_with(label, group)
+        difference = self.goes_with(label, group)
         return self.language(
             "{lead}, that goes with {difference}.", lead=lead, difference=difference
         )
@@ -335,7 +335,7 @@ class OddsPhrases(Phrases):
             "The second odds ratio over the first is {amount}.", amount=self.amount(row, True)
         )
 
-    def _goes_with(self, label: str, group: str) -> str:
+    def goes_with(self, label: str, group: str) -> str:
         _, row = self.language, self.difference(label, group)
         if isnan(row["p_value"]):
             return _("a difference that cannot be estimated")
@@ -353,7 +353,3 @@ class OddsPhrases(Phrases):
     def _signed(self, row: Row) -> tuple[str, str]:
         size, *ends = self.language.ratios(*(row[key] for key in ("estimate", *_LIMITS)))
         return size, self.results.limits(*ends)
-
-
-def phrases_for(results: Results, question: Row) -> Phrases:
-    return (OddsPhrases if results.is_matched else Phrases)(results, question)

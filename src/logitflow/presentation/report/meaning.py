@@ -7,8 +7,8 @@ from operator import itemgetter
 
 from logitflow.checks import answers
 from logitflow.checks.answers import is_clear
-from logitflow.presentation.report.class_phrases import phrases_for
-from logitflow.presentation.report.effect_phrases import Phrases, capitalised
+from logitflow.presentation.report.class_phrases import ClassPhrases
+from logitflow.presentation.report.effect_phrases import OddsPhrases, Phrases, capitalised
 from logitflow.presentation.results import Results
 from logitflow.results.tables import Row, Table, where
 
@@ -35,6 +35,12 @@ def meaning(results: Results, model: str) -> list[str]:
     paragraphs += results.small_groups_note
     quotes = asked or any(map(is_clear, results.rows("contrasts", model=model)))
     return [*paragraphs, _basis(results)] if paragraphs and quotes else paragraphs
+
+
+def phrases_for(results: Results, question: Row) -> Phrases:
+    if results.several_classes:
+        return ClassPhrases(results, question)
+    return (OddsPhrases if results.is_matched else Phrases)(results, question)
 
 
 def _basis(results: Results) -> str:
