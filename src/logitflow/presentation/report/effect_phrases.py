@@ -107,7 +107,7 @@ class Phrases:
                 "{lead}, the predictions are {pair}, {difference}, which has no test after "
                 "shrinkage or selection.",
                 lead=lead,
-                pair=self._pair(label, group),
+                pair=self.pair(label, group),
                 difference=_(self._words.difference, amount=amount),
             )
         if isnan(row["p_value"]):
