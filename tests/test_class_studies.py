@@ -132,7 +132,7 @@ def test_a_code_for_no_answer_does_not_pass_for_the_top_class():
 @pytest.mark.parametrize(("column", "family"), [("word", "multinomial"), ("grade", "ordinal")])
 def test_init_proposes_the_family(column, family, tmp_path):
     NAMED.to_csv(path := tmp_path / "data.csv", index=False)
-    assert f"family: {family}" in starter_config(path, "data.csv", column, None, {})
+    assert f"family: {family}" in starter_config(path, "data.csv", column, None, {})[0]
     with pytest.raises(lf.Refusal, match=family):
         lf.fit(f"{column} ~ x", NAMED)
 
