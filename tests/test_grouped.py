@@ -128,13 +128,16 @@ def test_variances_stay_out_of_the_coefficients():
 def test_groups_widen_the_intervals_of_performance():
     rows = grouped(sd=2)
 
-    def width(models):
-        row = study_of(rows, models=models).row(
-            "performance", model="plain", sample="cv", metric="calibration_intercept"
+    def widths(models):
+        results, own = study_of(rows, models=models), {"model": "plain", "sample": "cv"}
+        curve = results.rows("calibration", **own)
+        level = results.row("performance", **own, metric="calibration_intercept")
+        return np.array(
+            [row["conf_high"] - row["conf_low"] for row in (level, curve[len(curve) // 2])]
         )
-        return row["conf_high"] - row["conf_low"]
 
-    assert width({"plain": "y ~ x", "m": "y ~ x + (1 | g)"}) > 2 * width({"plain": "y ~ x"})
+    alone, beside = widths({"plain": "y ~ x"}), widths({"plain": "y ~ x", "m": "y ~ x + (1 | g)"})
+    assert (beside > 2 * alone).all()
 
 
 def test_few_groups_and_a_variance_of_zero_are_reported():

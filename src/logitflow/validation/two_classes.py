@@ -21,6 +21,7 @@ from logitflow.validation.forecasts import Forecasts
 from logitflow.validation.performance import Judge, metric_row, with_interval
 from logitflow.validation.rates import with_intervals
 from logitflow.validation.refitting import Arrays
+from logitflow.validation.units import Units
 
 _SMALLEST_FOLDS = 20  # on average; an intercept for each smaller one would bias the slope
 
@@ -110,6 +111,8 @@ class TwoClassJudge(Judge):
         flexible = self.fitted.distinct_predictions(among=1000) > 6
         critical = critical_value(self.level, self.fitted.model.trusted.df)
         reach = critical * np.sqrt(_design_effect(self.fitted))
+        if usable.sample.is_grouped and (units := usable.units):
+            reach = critical_value(self.level, units.df) * np.sqrt(_group_effect(usable, units))
         curve = recalibration.calibration_curve(y, usable.values, weights, reach, flexible)
         people = weights if usable.people is None else usable.people
         tenths = merged(quantile_bins(risks, 10, weights)[0], people, self.smallest_group)
@@ -128,6 +131,14 @@ class TwoClassJudge(Judge):
         steps = steps if prevalence <= 0.5 else (1 - steps).round(finest)
         own = [each for each in self.rules.thresholds if 0 < each < 1]
         return np.union1d(steps, own)
+
+
+def _group_effect(forecasts: Forecasts, units: Units) -> float:
+    """By how much the groups inflate the variance of the residuals' total."""
+    weights, residuals = forecasts.weights, forecasts.y - forecasts.risk
+    residuals = residuals - np.average(residuals, weights=weights)
+    variance = units.variance((units.totals(weights * residuals), units.totals(weights)))
+    return float(np.fmax(variance / (weights @ residuals**2 or 1), 1))
 
 
 def _design_effect(fitted: Fitted) -> float:

@@ -40,7 +40,7 @@ def _panel(results: Results, model: str, axes: Axes, picture: Row) -> None:
     else:
         axes.set_ylabel(_("Rank"))
     name = groups.effect(results, model, picture["term"])
-    title = wrap(f"{groups.grouping(results, picture['group'])}: {name}", 36)
+    title = wrap(f"{name} ({groups.grouping(results, picture['group'])})", 36)
     if picture["too_small"]:
         title += "\n" + _("Too small to show: {count}", count=_.count(picture["too_small"]))
     axes.set_title(title, weight="normal")
