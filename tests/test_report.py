@@ -120,7 +120,8 @@ def test_theta_stands_under_its_models_coefficients(default_study):
     results = default_study.presented(language="es")
     results.models["rate"] |= {"family": "negative_binomial", "link": "log"}
     results.bundle["variance_parameters"] = [
-        {"model": "rate", "parameter": "theta", "estimate": 1.275, "conf_low": 0.9, "conf_high": 2}
+        {"model": "rate", "parameter": "theta", "group": "", "term": ""}
+        | {"estimate": 1.275, "conf_low": 0.9, "conf_high": 2}
     ]
     first, second, *_ = fit_tables.coefficients(results, "rate").notes
     assert first.startswith("θ = 1,27 (") and first.endswith("0,900 a 2,00).")
