@@ -48,6 +48,8 @@ KINDS = {
     "gaussian": ("level", {"family": "gaussian"}),
     "overdispersed": ("count", {"family": "poisson"}),
     "negative binomial": ("count", {"family": "negative_binomial"}),
+    "ordinal": ("grade", {"family": "ordinal"}),
+    "multinomial": ("grade", {"family": "multinomial"}),
     "trials": ("count", {"trials": "n"}),
     "frequencies": ("y", {"weights": "w", "weight_kind": "frequency"}),
     "survey": ("y", {"weights": "w", "weight_kind": "sampling", "cluster": "site"}),
