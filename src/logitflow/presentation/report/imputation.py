@@ -68,7 +68,7 @@ def complete_cases(results: Results, model: str) -> Grid:
     complete = choices.trusted(results.rows("complete_cases", model=model))
     header, rows = [_("Term"), _("Pooled"), _("Complete rows"), _("Missing information")], []
     for at, row in enumerate(pooled[:MOST_COEFFICIENTS]):
-        name = " · ".join(filter(None, (row.get("class"), results.coefficient(row["parts"]))))
+        name = " · ".join(filter(None, (row.get("class"), results.parameter(model, row))))
         cells = [
             f"{_.number(each['estimate'])} ({_.number(each['std_error'])})".removesuffix(" (–)")
             for each in (row, *complete[at : at + 1])
