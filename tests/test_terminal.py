@@ -109,3 +109,21 @@ def test_a_narrow_console_gets_plain_text_and_a_long_job_shows_its_progress():
     said = console.buffer.getvalue().decode("cp1252")
     assert "0 of 3 steps done; running bootstrap of a 45%\r" in said
     assert said.endswith("\raño -1 ?  [31m\n")
+
+
+def test_a_cluster_job_is_not_limited_to_the_login_cores_and_its_error_is_shown(study):
+    (programs := study.folder / "bin").mkdir()
+    for name in ("sbatch", "sacct", "sacctmgr", "scancel", "scontrol", "sinfo", "squeue"):
+        script = 'echo "$@" > submitted; echo no such partition >&2; exit 1' * (name == "sbatch")
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+    threads = os.cpu_count() + 1
+    said = study.write(SMALL).run(
+        *("--profile", str(ROOT / "profiles/slurm"), "--retries", "0"),
+        *("--slurm-init-seconds-before-status-checks", "1", "--set-threads", f"clean={threads}"),
+        succeeds=False,
+        PATH=f"{programs}{os.pathsep}{ENVIRONMENT['PATH']}",
+    )
+    submitted = (study.folder / "submitted").read_text().replace("'", "")
+    assert f"--cpus-per-task={threads}" in submitted and "--cores all" in submitted
+    assert "no such partition" in said

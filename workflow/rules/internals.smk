@@ -158,8 +158,8 @@ def _interruptible():
 
 def _lift_core_limit():
     """The default profile's `cores: all` counts the login node's, where no job runs."""
-    if (cores := workflow.resource_settings.cores) == available_cpu_count():
-        workflow.global_resources["_cores"] = max(cores, plan.threads, plan.reading_threads)
+    if workflow.resource_settings.cores == available_cpu_count():
+        workflow.resource_settings.cores = workflow.global_resources["_cores"] = None
 
 
 def attach(housekeeper, products):

@@ -19,15 +19,8 @@ def show(lines: Iterable[str], stream: TextIO) -> None:
     width = shutil.get_terminal_size().columns - 1
     for line in "\n".join(lines).splitlines():
         line = _writable(line, stream)
-        if stream.isatty():
-            indent = "  " * line.startswith("- ")
-            line = textwrap.fill(
-                line,
-                width,
-                subsequent_indent=indent,
-                break_long_words=False,
-                break_on_hyphens=False,
-            )
+        if stream.isatty() and line.startswith("- "):  # paths stay whole, to be copied
+            line = textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False)
         print(line, file=stream, flush=True)
 
 
