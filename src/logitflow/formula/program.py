@@ -67,6 +67,14 @@ class Step:
     def then(self, operation: str, *others: "Step | float", given: Any = None) -> "Step":
         return self.program.add(operation, self, *others, given=given)
 
+    @property
+    def input_count(self) -> int:
+        """How many of the program's inputs it depends on."""
+        needed, steps = {self.place}, self.program.steps
+        for place in range(self.place, -1, -1):
+            needed.update(steps[place][1] if place in needed else ())
+        return sum(steps[place][0] == "input" for place in needed)
+
     def among(self, breaks: Iterable[float]) -> "Listed":
         """Under the first break, at it, between it and the next, and so on; or missing."""
         edges = np.unique([each for each in breaks if np.isfinite(each)] or [0.0])

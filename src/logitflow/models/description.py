@@ -150,13 +150,16 @@ class _Describer:
         if isinstance(value, Listed):
             value = value.mapped(lambda column: self.design.conform({name: column}, [name])[name])
         if name in self._order and name not in self.asked and name in self.model.training.ranges:
-            low, high = self.model.training.ranges[name]
-            self._watch(name, numbers(value), low, high, is_derived=True)
+            (low, high), step = self.model.training.ranges[name], numbers(value)
+            if step.input_count > 1:  # or its one input's range says as much
+                self._watch(name, step, low, high, is_derived=True)
         return value
 
     def _column(self, name: str, before: int) -> Compiled:
         """As it stands before that step of `derive`."""
         at = self._order.index(name) if name in self._order[:before] else -1
+        if at < 0 and (first := self.recipe.synonyms.get(name)) in self._training(0).frame:
+            name = first or name  # AGE and age are one field
         if (name, at) not in self._columns:
             is_input = at < 0 or name in self.asked
             value = self._input(name, self._training(at + 1)) if is_input else self._derived(name)
