@@ -157,3 +157,10 @@ def test_too_many_models_are_counted_and_not_listed(study):
     models = {f"m{index}": "y ~ x" for index in range(51)}
     with pytest.raises(Refusal, match=r"models takes at most 50 entries, and has 51\.$"):
         load_study([study.write(f"models: {models}").config])
+
+
+@pytest.mark.parametrize("path", [r"C:\Users\ana\d.csv", r"D:\clinic\d.csv"])
+def test_a_windows_path_in_double_quotes_is_explained(tmp_path, path):
+    (config := tmp_path / "config.yaml").write_text(f'data: {{path: "{path}"}}')
+    with pytest.raises(Refusal, match="Use single quotes"):
+        load_study([config])

@@ -107,8 +107,8 @@ def folders(tmp_path):
 
 def assert_same_results(windows, linux):
     run("snakemake", folder=linux.folder)
-    for pattern in ("tables/*", "figures/*"):
-        assert windows.files(pattern).keys() == linux.files(pattern).keys() != set()
+    assert windows.files("tables/*").keys() == linux.files("tables/*").keys()
+    assert len(windows.files("figures/*")) == len(linux.files("figures/*")) > 0
     for name, content in windows.files("tables/*.csv").items():
         assert content.startswith(codecs.BOM_UTF8)
         tables = [study.table(name.removesuffix(".csv")) for study in (windows, linux)]

@@ -56,7 +56,7 @@ class Listener:
         return self._notes + self._errors
 
     def _hear(self, pipe):
-        with open(pipe, errors="replace") as lines:
+        with open(pipe, encoding="utf-8", errors="replace") as lines:
             for line in map(str.rstrip, lines):
                 if line and not self._progress.takes(line):
                     self._notes.append(line)

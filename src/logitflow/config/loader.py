@@ -16,6 +16,8 @@ Checked = TypeVar("Checked", bound=BaseModel)
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = 80
 _QUOTE = "Put the whole value in quotes."
+_SYNTAX = "Indent with spaces, and quote a value that starts with ! or ` or holds ': '."
+_BACKSLASH = "Between double quotes, \\ starts an escape. Use single quotes, or / in a path."
 _TOO_LARGE = (
     f"a config may have {limits.CONFIG_BYTES:,} bytes and {limits.CONFIG_VALUES:,} keys and "
     "values, with its aliases (*name) written out. This one is too large."
@@ -72,7 +74,7 @@ def compose(path: Path) -> yaml.Node | None:
         line = b"".join(content.splitlines()[number : number + 1]).decode(errors="replace")
         raise Refusal(
             f"line {number + 1} is not valid YAML ({error.problem}): {line.strip()}\n"
-            "Indent with spaces, and quote a value that starts with ! or ` or holds ': '."
+            + (_BACKSLASH if "escape" in str(error.problem) else _SYNTAX)
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise Refusal("this is not YAML in UTF-8. Save it again with that encoding.") from None
