@@ -84,16 +84,6 @@ def calculate(browser):
     page.close()
 
 
-def predicted(model, rows):
-    loaded = model.recipe.load(open_frame(rows), model.design.formula.columns)
-    frame = model.design.conform(loaded.frame)
-    usable = model.design.defined(frame, len(rows))
-    found = np.full((max(len(model.training.classes), 1), len(rows)), np.nan)
-    means = model.means_at({key: each[usable] for key, each in frame.items()}, usable.sum(), None)
-    found[:, usable] = means["estimate"]
-    return found
-
-
 DERIVED = {
     "height": "height / 100",
     "bmi": "weight / height^2",
@@ -160,7 +150,7 @@ def test_the_steps_give_what_predict_does(calculate, case):
     formula, options = CASES[case]
     model, rows = trained(formula, **options)
     found = calculate(describe([model], open_frame(TRAINING), rows), NEW)
-    expected = predicted(model, NEW)[-len(found) :]
+    expected = np.atleast_2d(model.predict(open_frame(NEW))["estimate"])
     assert np.isfinite(expected).mean() > 0.5
     close(found, expected, 1e-9, 1e-9, equal_nan=True)
 

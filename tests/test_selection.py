@@ -11,6 +11,7 @@ from support import DATA, ROOT, close, fitted
 import logitflow as lf
 from logitflow.config.schema import Effect
 from logitflow.errors import Refusal
+from logitflow.inference.coefficients import coefficients
 from logitflow.models.inner_folds import held_out_shares
 from logitflow.pipeline.stages import explain
 from logitflow.validation.bootstrap import bootstrap
@@ -276,3 +277,12 @@ def test_instability_is_shown_for_groups_of_people():
         1 / (1 + np.exp(-beta @ x.T)) for beta in (model.model.fit.beta, results["estimate"])
     )
     close(row["mean_shift"], np.abs(draws - own).mean(), 1e-5)
+
+
+def test_one_imputed_data_set_does_not_speak_for_a_whole_replicate():
+    data = simulated(120, 3, 4)
+    data.loc[::2, "x2"] = np.nan
+    model = lf.fit("y ~ x0 + x1 + x2", data, method="backward", imputation={"datasets": 6})
+    results = bootstrap(model._fitted, 4, 1, Shard(), optimism=False)
+    share = coefficients(model._model, results["estimate"], results["kept"])[3]["selected_share"]
+    assert 0 < share < (results["estimate"][:, 3] != 0).mean()
