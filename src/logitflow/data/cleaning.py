@@ -98,11 +98,9 @@ def clean(
     """
     others, training = _others(source, recipe, roles, usage), like is None
     used = list(dict.fromkeys([*roles.columns, *usage.columns, *others, *usage.grouped]))
-    lineage, required = Lineage(recipe), used
-    sources = lineage.sources(used)
+    required = used
     if auxiliary is not None:
         required, used = [*roles.columns, *usage.grouped], list(dict.fromkeys([*used, *auxiliary]))
-        sources = list(dict.fromkeys(each for name in used for each in lineage.ancestors(name)))
     with _naming_captions(source, recipe):
         split = Split.of(source, recipe, roles)
         own = split.places(training) if split else None
@@ -117,6 +115,9 @@ def clean(
             raise Refusal("the rows under the header would be analysed.")
     doubtful = _check_codes(loaded, recipe, roles, flow.kept)
     design = split.design if split else {name: loaded.frame[name] for name in roles.columns}
+    lineage = Lineage(recipe)  # only once loaded does it know which spellings are one column
+    ancestors = dict.fromkeys(each for name in used for each in lineage.ancestors(name))
+    sources = lineage.sources(used) if auxiliary is None else ancestors
     sources = [name for name in sources if name in loaded.frame]
     places = np.flatnonzero(flow.kept)
     lost = LostRows.of(loaded, recipe, used, flow.lost)
