@@ -173,3 +173,17 @@ def test_a_family_that_does_not_fit_the_outcome_is_refused():
         fit("y ~ x")
     with pytest.raises(lf.Refusal, match="family: poisson"):
         lf.fit("split ~ x", DATA, link="log")
+
+
+@pytest.mark.parametrize("family", ["negative_binomial", "ordinal", "multinomial"])
+def test_a_warm_start_on_many_rows_changes_no_digit(family):
+    """Repeats that collapse into few patterns take the path of a small fit."""
+    data = DATA.assign(
+        k=DATA["wild"].clip(upper=3) if family != "negative_binomial" else DATA["wild"]
+    )
+    many = data.sample(frac=250, replace=True, random_state=1)
+    jittered = many.assign(x=many["x"] + np.linspace(0, 1e-11, len(many)))
+    small, large = (lf.fit("k ~ x + a", each, family=family) for each in (many, jittered))
+    for key in ("estimate", "std_error"):
+        close(large.coefficients[key], small.coefficients[key])
+    close(large.log_lik, small.log_lik, 1e-9)

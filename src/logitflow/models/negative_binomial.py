@@ -16,16 +16,19 @@ from logitflow.models.glm.in_sample import GlmInSample, null_deviance, problem_o
 from logitflow.models.patterns import Patterns
 from logitflow.models.protocol import Estimator, Fit, InSample
 from logitflow.models.records import Likelihood, Variance, WorkingRows
-from logitflow.numerics.arrays import Array
+from logitflow.numerics.arrays import Array, pilot_rows
+from logitflow.numerics.basis import column_scale
 from logitflow.numerics.families import Family, Poisson
 from logitflow.numerics.links import LINKS
 from logitflow.numerics.matrix import Matrix
 from logitflow.solver import glm
 from logitflow.solver.maximum import Maximum, NotConverged
 from logitflow.solver.problem import Problem
+from logitflow.solver.steps import chord_steps
 
 _POISSON = Poisson(LINKS["log"])
 _ROUNDS = 100
+_PILOT_ROWS = 8_192
 _NEARLY_POISSON = 10  # a θ
 _LARGEST_THETA = 1e6  # times the mean; past it, rounding hides the difference from the Poisson
 
@@ -132,18 +135,42 @@ def _maximise(problem: Problem, theta: float) -> tuple[Maximum, float]:
 def _climb(problem: Problem, theta: float) -> tuple[Maximum, float]:
     used = np.flatnonzero(problem.weights)
     counts, start = _Counts(problem.y[used], problem.weights[used]), None
-    last_change = inf
+    last_change, tolerance = inf, 1e-9 if len(used) < glm.LARGE else 1e-7
+    if len(used) >= glm.LARGE and isinf(theta):
+        with suppress(NotConverged):
+            start, theta = _warm_start(problem, used, counts)
     for rounds in range(1, _ROUNDS):
         found = glm.fit(replace(problem, family=_family(theta)), start)
         mean = np.exp(glm.linear_predictor(problem.x, problem.offset, found)[used])
         best = counts.best_theta(mean, theta)
         # It counts by its effect on the variances. Once small and no longer shrinking, it is noise.
         change = abs(1 / best - 1 / theta) / (1 / best + 0.1 / mean.max())
-        if best == theta or change < 1e-9 or last_change <= change < 1e-5:
+        if best == theta or change < tolerance or last_change <= change < 1e-5:
             deviance = found.deviance + counts.saturated_shortfall(theta)
             return replace(found, deviance=deviance, iterations=rounds), theta
         theta, start, last_change = best, found.beta, change
     raise NotConverged("θ does not settle. Try fewer terms, or the Poisson family.")
+
+
+def _warm_start(problem: Problem, used: Array, counts: "_Counts") -> tuple[Array | None, float]:
+    """A subsample's Poisson fit, and chord steps on all the rows with its information."""
+    pilot = problem.take(used[pilot_rows(len(used), _PILOT_ROWS)])
+    found = glm.fit(replace(pilot, family=_POISSON))
+    if not np.isfinite(found.estimate).all():
+        return None, inf
+    mean = np.exp(glm.linear_predictor(pilot.x, pilot.offset, found))
+    beta, theta = found.beta[None], _Counts(pilot.y, pilot.weights).best_theta(mean, inf)
+    whole = problem if len(used) == problem.x.rows else problem.take(used)
+    weights = pilot.weights * whole.weights.sum() / pilot.weights.sum()
+    inverse = pilot.x.information(weights * mean / (1 + mean / theta)).inverse()
+    for tolerance in (1e-4, 1e-8):
+        known = replace(whole, family=_family(theta))
+        beta, left = chord_steps(known, beta, inverse.times, column_scale(pilot.x), 3.0, tolerance)
+        if np.isinf(left[0]):  # the subsample was unlike the rest
+            return None, inf
+        eta = whole.x.times(beta[0]) + (0 if whole.offset is None else whole.offset)
+        theta = counts.best_theta(np.exp(eta), theta)
+    return beta[0], theta
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ Coefficients and weights carry a leading axis, one member per fold or replicate.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations, pairwise, starmap
 
 import numpy as np
@@ -18,6 +18,7 @@ from logitflow.threads import spread
 
 _BLOCK_ROWS = 32_000
 _BLOCK_VALUES = 440_000
+_CACHE_VALUES = 250_000
 _CHUNKS = 16  # fixed, so that sums do not depend on the number of cores
 
 
@@ -73,9 +74,8 @@ class Block:
     def gram(self, weights: Array) -> list[Array]:
         """The non-zero pieces of X'WX, which add over blocks; `Matrix.assemble` joins them."""
         members, size = len(weights), len(self.dense)
-        if members > size and size <= 32:
-            pairs = (self.dense[:, None] * self.dense).reshape(size * size, weights.shape[1])
-            pieces = [(weights @ pairs.T).reshape(members, size, size)]
+        if 3 * members > size and members > 3 and size <= 32:
+            pieces = [_grams_by_pairs(self.dense, weights)]
         else:
             rooted = (self.dense * np.sqrt(member) for member in weights)
             pieces = [np.array([each @ each.T for each in rooted])]
@@ -296,6 +296,29 @@ class Matrix:
     def _chunks(self) -> list[range]:
         count = min(_CHUNKS, max(self.rows // _BLOCK_ROWS, 1))
         return [range(self.rows * i // count, self.rows * (i + 1) // count) for i in range(count)]
+
+
+def _grams_by_pairs(dense: Array, weights: Array) -> Array:
+    """For several members: multiply each pair of columns once, a cacheful of rows at a time."""
+    size, rows = dense.shape
+    first, second = _pairs(size)
+    totals, step = np.zeros((len(weights), len(first))), _CACHE_VALUES // (len(first) + 1)
+    buffer = np.empty((len(first), min(step, rows)))
+    for start in range(0, rows, step):
+        part, at = dense[:, start : start + step], 0
+        products = buffer[:, : part.shape[1]]
+        for index, column in enumerate(part):
+            np.multiply(column, part[index:], out=products[at : at + size - index])
+            at += size - index
+        totals += weights[:, start : start + step] @ products.T
+    grams = np.empty((len(weights), size, size))
+    grams[:, first, second] = grams[:, second, first] = totals
+    return grams
+
+
+@cache
+def _pairs(size: int) -> tuple[Array, Array]:
+    return np.triu_indices(size)
 
 
 def _runs(chunk: range, size: int) -> Iterator[slice]:

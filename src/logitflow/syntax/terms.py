@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from logitflow import limits
 from logitflow.errors import Refusal
@@ -108,6 +108,11 @@ class Usage:
 
 def parse_formula(text: str, others: Sequence[str] = (DOT,)) -> Formula:
     """`others` are the columns that a dot stands for; by default the dot stays a dot."""
+    return _parse_formula(text, tuple(others))
+
+
+@lru_cache(maxsize=64)
+def _parse_formula(text: str, others: tuple[str, ...]) -> Formula:
     match tree := parse(text):
         case Chain(Name(outcome), (("~", right),)):
             pass
