@@ -10,6 +10,8 @@ import logitflow as lf
 from logitflow.checks.review import review
 from logitflow.inference.curvature import shape
 from logitflow.pipeline.starter import starter_config
+from logitflow.presentation.figures import forest
+from logitflow.presentation.manuscript.effects_table import effects_table
 from logitflow.presentation.manuscript.regression_table import regression_table
 from logitflow.presentation.report.attention import attention
 from logitflow.presentation.report.meaning import meaning
@@ -148,3 +150,12 @@ def test_the_words_say_which_class_and_which_way():
     concerns = " ".join(attention(results, review(results)))
     assert "separation" in concerns
     assert "firth" not in concerns
+
+
+def test_each_line_is_named_by_its_model_and_class():
+    models = {"free": {"formula": "grade ~ x + b", "family": "multinomial"}}
+    results = analysed(GRADED, models=models, effects=[{"of": "x", "change": 1}], **ORDINAL)
+    lines = [row[0] for row in effects_table(results).rows[1:]]
+    assert lines == [f"{model}: {each}" for model in ("Unadjusted", "free") for each in "0123"]
+    (legend,) = forest.coefficients(results).legends
+    assert [text.get_text() for text in legend.texts] == [f"free: {k} against 0" for k in "123"]

@@ -12,7 +12,7 @@ from logitflow.presentation.language import Language
 from logitflow.presentation.small_groups import without_small_groups
 from logitflow.results.analysis import Analysis
 from logitflow.results.registry import FEATURED, MOST_DRAWN, Drawing
-from logitflow.results.tables import Row
+from logitflow.results.tables import CRUDE, Row
 
 _FEW = 6  # curves that one figure tells apart
 
@@ -131,7 +131,7 @@ class Results(Analysis):
         return self.study["publication"]["per"].get(column, automatic)
 
     def model_name(self, model: str) -> str:
-        return model if model in self.models else self.language("Unadjusted")
+        return self.language("Unadjusted") if model == CRUDE else model
 
     def label(self, column: str) -> str:
         return self._labels.get(column, column)

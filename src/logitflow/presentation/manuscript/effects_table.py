@@ -24,12 +24,12 @@ def effects_table(results: Results) -> Grid:
     }
     measures = [each for each in names if results.row("contrasts", measure=each)]
     rows, indented = list[list[str]](), set()
-    for heading, by_model in _answers(results).items():
+    for heading, lines in _answers(results).items():
         rows.append([heading, *[""] * (len(measures) + 1)])
-        for model, found in by_model.items():
+        for line, found in lines.items():
             indented.add(len(rows))
             figures = (_contrast(results, found[each]) for each in measures)
-            rows.append([results.model_name(model), *figures, _.p(found[measures[0]]["p_value"])])
+            rows.append([line, *figures, _.p(found[measures[0]]["p_value"])])
     notes = cells.notes(has_ratios=True)
     notes.append(
         _("Each odds ratio compares members of one matched set.")
@@ -79,7 +79,7 @@ def _answers(results: Results) -> dict[str, dict[str, dict[str, Row]]]:
             heading = f"{results.label(row['variable'])}: {change}"
             if row["group"] != "all":
                 heading += f" ({groups[row['group']]})"
-            line = effect_words.with_class(results, row["model"], row)
+            line = effect_words.with_class(results, results.model_name(row["model"]), row)
             found.setdefault(heading, {}).setdefault(line, {})[row["measure"]] = row
     return found
 
