@@ -16,11 +16,13 @@ from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.imputation.account import account
+from logitflow.imputation.imputer import Imputer
 from logitflow.inference.coefficients import coefficients
 from logitflow.inference.hypotheses import wald_test
-from logitflow.inference.imputed import fit_pooled
+from logitflow.inference.imputed import fit_imputed, fit_pooled
 from logitflow.models.model import Fitted
 from logitflow.models.protocol import Spec
+from logitflow.pipeline.stages import infer
 from logitflow.syntax.terms import Usage
 
 FEW = {"datasets": 3}
@@ -162,6 +164,16 @@ def test_a_selected_models_effects_get_the_bootstraps_limits():
     expected = [slope[key] for key in ("estimate", "bootstrap_low", "bootstrap_high")]
     for row in (results.row("marginal_effects", variable="x"), results.row("contrasts")):
         close([row[key] for key in ("estimate", "conf_low", "conf_high")], expected, rtol=1e-5)
+
+
+def test_a_gap_in_a_source_alone_costs_the_complete_rows_nothing():
+    data, formula = rows(), "y ~ unmeasured + g"
+    recipe = Recipe(derive={"unmeasured": "is.na(x)"})
+    sample = clean(open_frame(data), recipe, Roles("y"), Usage.of([formula]), auxiliary=[])
+    imputer = Imputer(sample, [formula])
+    fitted = fit_imputed(imputer, imputer.impute(range(2)), Spec(formula), 0.95)
+    bundle = infer({"one": fitted}, ["one"], lambda _: {}, None, sample)
+    assert bundle["complete_cases"][0]["n"] == data["g"].count()
 
 
 def test_no_pattern_or_bin_is_smaller_than_the_smallest_group():

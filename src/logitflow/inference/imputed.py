@@ -70,10 +70,10 @@ def _pooled(models: list[Model]) -> Model:
     return replace(model, covariance=total(model.covariance), overdispersed=robust)
 
 
-def complete_cases(model: Model, sample: Sample) -> Table:
-    """From the rows that the study would have had without imputation, if they can be fitted."""
-    assert model.imputation is not None
-    gaps = [is_missing(sample.frame[name]) for name in model.imputation.wanted]
+def complete_cases(model: Model, sample: Sample, columns: Iterable[str]) -> Table:
+    """From the rows that a study of these `columns` would have had without imputation, if they can
+    be fitted."""
+    gaps = [is_missing(sample.frame[name]) for name in columns]
     rows = np.flatnonzero(~np.any([np.zeros(len(sample), bool), *gaps], axis=0))
     complete = replace(sample, frame=take(sample.frame, rows), places=sample.places[rows])
     if len(rows) and np.ptp(complete.y):

@@ -48,6 +48,7 @@ def infer(
 ) -> Bundle:
     """Coefficients, comparison and tests. A name in `order` that was not fitted is saturated."""
     bundle: Bundle = defaultdict(list)
+    used = {name for each in models.values() for name in each.model.design.formula.columns}
     for name, fitted in one_by_one(models):
         with within(f"model '{name}'"):
             draws = map(replicates(name).get, ("estimate", "kept"))
@@ -57,7 +58,7 @@ def infer(
             bundle["goodness_of_fit"] += labelled(goodness_of_fit(fitted), model=name)
             bundle["shapes"].append({"model": name, **shape(fitted.each[0])})
             if with_gaps is not None:
-                rows = complete_cases(fitted.model, with_gaps)
+                rows = complete_cases(fitted.model, with_gaps, used)
                 bundle["complete_cases"] += labelled(rows, model=name)
     bundle["comparison"] = comparison({name: models.get(name) for name in order})
     bundle["nested_tests"] = nested_tests(models)
