@@ -174,6 +174,14 @@ def test_derived_columns_follow_and_observed_values_stay(study):
         assert not any(is_missing(column).any() for column in frame.values())
 
 
+def test_a_derived_column_with_gaps_of_its_own_is_imputed_as_it_stands():
+    random, data = base(400)
+    whole = estimates(sample_of(data, {"square": "x^2"}), "y ~ x + square + z")
+    coded = data.assign(code=data["x"].mask(random.random(400) < 0.2, 999)).drop(columns="x")
+    sample = sample_of(coded, {"x": "ifelse(code == 999, NA, code)", "square": "x^2"})
+    assert_recovers(pooled(sample, "y ~ x + square + z"), whole)
+
+
 def test_knots_are_those_of_the_observed_values(study):
     _, sample, imputer, imputed = study
     formula = "y ~ ns(share, 3) + factor(grade) + flag"
@@ -392,12 +400,17 @@ def test_r_hat_tells_chains_that_have_not_mixed(study):
         ("y ~ x + strata(g)", [], "matched sets"),
         ("y ~ x + (x | g)", [], "random slopes"),
         ("y ~ x", ["copy"], "holds the outcome"),
+        ("y ~ x", ["status"], "or what it is derived from"),
+        ("y ~ x", ["name"], "would all be saved"),
+        ("y ~ x", ["seen"], "would all be saved"),
         ("y ~ x", ["nmae"], "Did you mean 'name'"),
     ],
 )
 def test_refusals(formula, auxiliary, message):
     random, data = base(200)
     data = data.assign(name=[f"p{at}" for at in range(200)], empty=np.nan, g=np.arange(200) // 4)
-    sample = sample_of(with_gaps(data, random, 0.2, "x", "name"), {"copy": "2 * y"})
+    data["seen"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(data["g"] // 2, "D")
+    data = with_gaps(data, random, 0.2, "x", "name").rename(columns={"y": "status"})
+    sample = sample_of(data, {"y": "status == 1", "copy": "2 * y"})
     with pytest.raises(Refusal, match=message):
         Imputer(sample, [formula], auxiliary).impute([0])

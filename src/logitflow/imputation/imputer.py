@@ -9,7 +9,7 @@ import numpy as np
 
 from logitflow import limits
 from logitflow.catalogue import outcome_kind
-from logitflow.columns.column import is_missing
+from logitflow.columns.column import Categories, is_missing
 from logitflow.columns.distinct import all_patterns
 from logitflow.data.lineage import Lineage
 from logitflow.data.sample import Sample, design_codes
@@ -21,7 +21,7 @@ from logitflow.imputation.imputed import Imputed
 from logitflow.imputation.model import ImputationModel, feature_places
 from logitflow.imputation.regressions import Streams
 from logitflow.imputation.terms import Terms, Values, is_defined
-from logitflow.imputation.variables import Variable
+from logitflow.imputation.variables import PER_VALUE, Variable
 from logitflow.numerics.arrays import Array
 from logitflow.syntax.terms import Formula, parse_formula
 from logitflow.syntax.tree import Call, Name, Node
@@ -241,14 +241,31 @@ class Imputer:
 
     def _check_auxiliary(self, auxiliary: Sequence[str]) -> None:
         sample, lineage = self.sample, Lineage(self.sample.recipe)
+
+        def origins(*names: str) -> set[str]:
+            return {each for name in names for each in (name, *lineage.ancestors(name))}
+
+        # A source that the models use, such as the baseline of a change, is known beforehand.
+        known = origins(*(name for each in self._formulas for name in each.columns))
+        withheld = origins(sample.roles.outcome) - known | {sample.roles.outcome}
         for name in auxiliary:
             if name not in sample.frame:
                 raise UnknownColumn(name, sample.account.columns)
-            if sample.roles.outcome in (name, *lineage.ancestors(name)):
+            if origins(name) & withheld:
                 raise Refusal(
-                    f"the auxiliary column '{name}' holds the outcome, which would then reach the "
-                    "rows that test the model. Leave it out: imputation already uses the outcome."
+                    f"the auxiliary column '{name}' holds the outcome, or what it is derived from, "
+                    "which would then reach the rows that test the model. Leave it out: imputation "
+                    "already uses the outcome."
                 )
+            column = sample.frame[name]
+            if name not in known and isinstance(column, Categories):
+                count = len(column.levels)
+                if column.kind == "date" or count > max(limits.CLASSES, len(sample) / PER_VALUE):
+                    raise Refusal(
+                        f"the auxiliary column '{name}' has {count:,} levels or dates, which tell "
+                        "little of the gaps and would all be saved with the model. Make a number "
+                        "or a few groups of it under data.derive, or leave it out."
+                    )
 
     def _check_column(self, name: str) -> None:
         gap, outline = self._gaps[name], self._terms.columns[name]

@@ -99,6 +99,9 @@ class Terms:
         parents = self._parents(name) if name in self._lineage.steps else []
         if not parents or not all(each in frame and _is_imputable(frame[each]) for each in parents):
             return False
+        explained = np.any([is_missing(frame[each]) for each in parents], axis=0)
+        if (is_missing(frame[name]) & ~explained).any():
+            return False
         again = self._lineage.recompute(frame, [name], len(frame[name]))[name]
         outline = outline_of(frame[name])
         stored, again = (encode(each, outline, name) for each in (frame[name], again))
