@@ -12,6 +12,7 @@ from logitflow.data.cleaning import clean
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
+from logitflow.imputation.imputer import Imputer
 from logitflow.inference.fitting import fit_model
 from logitflow.models.description import describe
 from logitflow.models.protocol import Spec
@@ -160,6 +161,20 @@ def test_imputed_data_sets_give_their_mean_prediction(calculate):
     model = lf.fit(formula, TRAINING, method="lasso", imputation={"datasets": 3})
     description = describe(model._model.datasets, open_frame(TRAINING), np.arange(len(TRAINING)))
     close(calculate(description, new)[0], model.predict(new), 1e-9)
+
+
+def test_a_code_that_derive_drops_does_not_widen_the_range():
+    random, formula = np.random.default_rng(1), "y ~ chol + square"
+    data = pd.DataFrame({"y": random.integers(0, 2, 80), "chol": np.linspace(100, 300, 80)})
+    data["age"] = pd.Series(random.uniform(20, 80, 80)).mask(data.index == 9)
+    data.loc[3:6, "chol"] = 0
+    recipe = Recipe(derive={"chol": "ifelse(chol == 0, NA, chol)", "square": "age^2"})
+    sample = clean(open_frame(data), recipe, Roles("y"), Usage.of([formula]), auxiliary=[])
+    imputed = Imputer(sample, [formula]).impute([0])
+    model = fit_model(next(imputed.samples(sample)), Spec(formula)).model
+    ranges = describe([model], open_frame(data), sample.places - 1)["ranges"]
+    derived = [(each["name"], each["low"]) for each in ranges if each["input"] is None]
+    assert derived == [("chol", 100)]
 
 
 def test_it_asks_only_for_what_it_needs_and_names_what_it_cannot_compute():

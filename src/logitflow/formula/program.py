@@ -68,12 +68,12 @@ class Step:
         return self.program.add(operation, self, *others, given=given)
 
     @property
-    def input_count(self) -> int:
-        """How many of the program's inputs it depends on."""
+    def inputs(self) -> list[int]:
+        """Those of the program's that it depends on."""
         needed, steps = {self.place}, self.program.steps
         for place in range(self.place, -1, -1):
             needed.update(steps[place][1] if place in needed else ())
-        return sum(steps[place][0] == "input" for place in needed)
+        return [steps[place][2] for place in needed if steps[place][0] == "input"]
 
     def among(self, breaks: Iterable[float]) -> "Listed":
         """Under the first break, at it, between it and the next, and so on; or missing."""

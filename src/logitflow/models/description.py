@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from logitflow.columns.column import Categories, as_categories, conform, to_number
+from logitflow.columns.column import Categories, as_categories, conform, is_missing, to_number
 from logitflow.columns.labels import codes_named
 from logitflow.columns.text import interpret, settle
 from logitflow.data.readers.source import Source
@@ -73,6 +73,7 @@ class _Describer:
         self.ranges: list[dict[str, Any]] = []
         self.terms: list[dict[str, Any]] = []
         self._order = list(self.recipe.derive)
+        self._gaps: list[Array] = []  # of each input, in the training rows
         self._columns: dict[tuple[str, int], Compiled] = {}
         self._loaded: dict[int, Loaded] = {}
         nodes = [*map(parse, self.recipe.derive.values()), *self.design.formula.components]
@@ -151,9 +152,16 @@ class _Describer:
             value = value.mapped(lambda column: self.design.conform({name: column}, [name])[name])
         if name in self._order and name not in self.asked and name in self.model.training.ranges:
             (low, high), step = self.model.training.ranges[name], numbers(value)
-            if step.input_count > 1:  # or its one input's range says as much
+            if not self._has_range_of_input(name, step):
                 self._watch(name, step, low, high, is_derived=True)
         return value
+
+    def _has_range_of_input(self, name: str, step: Step) -> bool:
+        """Whether its one input's range says as much: not if that holds codes which it drops."""
+        if len(inputs := step.inputs) != 1:
+            return not inputs
+        gaps = is_missing(self._training(len(self._order)).frame[name])
+        return not (gaps & ~self._gaps[inputs[0]]).any()
 
     def _column(self, name: str, before: int) -> Compiled:
         """As it stands before that step of `derive`."""
@@ -191,6 +199,7 @@ class _Describer:
             self.program.add("input", given=len(self.inputs)),
             loaded.labels.get(name, {}),
         )
+        self._gaps.append(is_missing(column))
         entry = {"name": name, "formula": self.recipe.derive[name] if name in self.asked else None}
         values = listing(column)[0]
         is_flag = not isinstance(values, Categories) and set(values[:-1][:3]) == {0, 1}
