@@ -7,6 +7,7 @@ from support import analysed, close, fitted, read
 from test_classes import GRADED, SURVEY, R
 
 import logitflow as lf
+from benchmarks.in_process import analyse
 from logitflow.checks.review import review
 from logitflow.inference.curvature import shape
 from logitflow.pipeline.starter import starter_config
@@ -129,6 +130,8 @@ def test_a_code_for_no_answer_does_not_pass_for_the_top_class():
     data = GRADED.assign(grade=GRADED["grade"].where(GRADED.index % 40 > 0, 9))
     checks = review(analysed(data, models={"m": "grade ~ x"}, **ORDINAL))
     assert where(checks, check="suspect_codes", subject="grade", status="concern")
+    with pytest.warns(UserWarning, match="9 in 'grade'"):
+        lf.fit("grade ~ x", data, family="ordinal")
 
 
 @pytest.mark.parametrize(("column", "family"), [("word", "multinomial"), ("grade", "ordinal")])
@@ -159,3 +162,20 @@ def test_each_line_is_named_by_its_model_and_class():
     assert lines == [f"{model}: {each}" for model in ("Unadjusted", "free") for each in "0123"]
     (legend,) = forest.coefficients(results).legends
     assert [text.get_text() for text in legend.texts] == [f"free: {k} against 0" for k in "123"]
+
+
+def test_unequal_slopes_are_told_beside_the_figures_that_they_spoil():
+    random = np.random.default_rng(0)
+    x, z = random.integers(2, size=3000), random.normal(size=3000)
+    latent = x + z / 4 + (1 + 3 * x) * random.logistic(size=3000)
+    rows = pd.DataFrame({"x": x, "z": z, "grade": np.digitize(latent, [0, 2.5])})
+    config = ORDINAL | {"models": {"m": "grade ~ x + z"}, "validation": {"folds": 3, "repeats": 1}}
+    config["effects"] = [{"of": "x"}, {"of": "z", "change": 1}]
+    results = analyse(config, rows, None, explains=True)
+    caveat = "Do not rely on the figures of “m” for “x”"
+    of_x, of_z, _ = meaning(results, "m")
+    assert caveat in of_x
+    assert "Do not rely" not in of_z
+    for table in (regression_table, effects_table):
+        assert caveat in " ".join(table(results).notes)
+    assert "more data will not help" in " ".join(attention(results, review(results)))

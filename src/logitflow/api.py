@@ -21,6 +21,7 @@ from logitflow.data.cleaning import clean
 from logitflow.data.readers.frames import from_series, open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles, Sample
+from logitflow.data.suspect_codes import suspect_codes
 from logitflow.errors import Refusal
 from logitflow.imputation.imputer import Imputer
 from logitflow.inference import comparison, effects, summary
@@ -291,9 +292,20 @@ def fit(
             fitted = fit_imputed(imputer, imputed, spec, inference.level)
         else:
             fitted = fit_model(sample, spec, inference.level, inference.intervals)
-    for message in summary.warnings(fitted.model):
+    for message in [*_codes_in_scale(sample), *summary.warnings(fitted.model)]:
         warnings.warn(message, stacklevel=2)
     return Regression(fitted.model, fitted, other_column)
+
+
+def _codes_in_scale(sample: Sample) -> list[str]:
+    """A code for no answer would pass for a class, and no coefficient would show it."""
+    rows = suspect_codes(sample, []) if sample.outcome.has_several_classes else []
+    return [
+        f"Suspect code: {code:g} in '{row['column']}' stands apart, and was fitted as a class. "
+        "If it means no answer, make it missing."
+        for row in rows
+        for code in row["codes"]
+    ]
 
 
 def _carrying(fitted: Fitted, columns: dict[str, Column]) -> Fitted:

@@ -5,14 +5,14 @@ from functools import cached_property
 from math import floor, inf, log10, nan
 from typing import Any
 
-from logitflow.checks import choices
+from logitflow.checks import choices, of_model
 from logitflow.checks.favoured import favoured
 from logitflow.presentation import vocabulary
 from logitflow.presentation.language import Language
 from logitflow.presentation.small_groups import without_small_groups
 from logitflow.results.analysis import Analysis
 from logitflow.results.registry import FEATURED, MOST_DRAWN, Drawing
-from logitflow.results.tables import CRUDE, Row
+from logitflow.results.tables import CRUDE, Row, where
 
 _FEW = 6  # curves that one figure tells apart
 
@@ -206,6 +206,23 @@ class Results(Analysis):
                     reference=_.quote(classes[0]),
                 )
             )
+        return notes
+
+    def unequal_slopes(self, models: Iterable[str], variable: str | None = None) -> list[str]:
+        """A caveat to go beside the figures of ordinal models that fail proportional odds."""
+        _, notes = self.language, []
+        for model in (each for each in dict.fromkeys(models) if self.row("shapes", model=each)):
+            failed = where(of_model.proportional_odds(self, model), status="concern")
+            columns = dict.fromkeys(each for row in failed for each in row["subject"].split(":"))
+            if names := [_.quote(self.label(each)) for each in columns if variable in (None, each)]:
+                notes.append(
+                    _(
+                        "Do not rely on the figures of {model} for {names}: it assumes one slope "
+                        "at every threshold, which the data contradict.",
+                        model=_.quote(model),
+                        names=_.join(names),
+                    )
+                )
         return notes
 
     def term(self, model: str, term: str) -> str:

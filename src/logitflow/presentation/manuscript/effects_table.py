@@ -49,6 +49,7 @@ def effects_table(results: Results) -> Grid:
     notes += results.notes_after_selection(row["model"] for row in results.rows("questions"))
     if results.several_classes:
         notes.append(_("Each line is of one class's probability, or its odds against all others."))
+        notes += results.unequal_slopes(row["model"] for row in results.rows("questions"))
     if results.sampled:
         notes.append(_("Estimates are weighted."))
     return Grid(

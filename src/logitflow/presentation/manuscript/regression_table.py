@@ -178,6 +178,7 @@ def _reading_notes(results: Results, columns: list[_Column]) -> Iterator[str]:
         yield _("The event is {event}.", event=_.quote(results.classes["event"]))
     if any(fit.show != "marginal_effect" for fit in fits):
         yield from results.reading_classes(results.with_terms)
+    yield from results.unequal_slopes(results.with_terms)
     if any(column.model is None for column in columns):
         yield _("Unadjusted: each variable alone, on the same rows.")
     yield from dict.fromkeys(

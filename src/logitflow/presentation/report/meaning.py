@@ -78,6 +78,8 @@ def _answers(results: Results, questions: Table, described: set[tuple[str, str]]
         else:
             sentences = [one.in_full(lead(one), label) for one in each if one.difference(label)]
             sentences += _between_models(each, label)
+        quoted = [main.model] if main.is_grouped else [one.model for one in each]
+        sentences += results.unequal_slopes(quoted, main.question["variable"])
         paragraphs.append([main.heading(label), *sentences])
     notes = paragraphs[-1]
     if main.is_grouped:
@@ -142,7 +144,7 @@ def _associations(results: Results, model: str) -> Iterator[str]:
         each = [phrases_for(results, question) for question in questions]
         if each and (test["variable"] in clear or _has_clear_part(each[0], test)):
             quoted.append(test["variable"])
-            yield " ".join(_association(each))
+            yield " ".join([*_association(each), *results.unequal_slopes([model], quoted[-1])])
 
     def names(rows: Table) -> str:
         return _.join(_.quote(results.label(row["variable"])) for row in rows)
