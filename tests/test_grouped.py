@@ -12,7 +12,12 @@ from benchmarks.in_process import analyse
 from logitflow.checks.favoured import favoured
 from logitflow.checks.review import review
 from logitflow.errors import Refusal
+from logitflow.presentation.figures import groups as group_figures
+from logitflow.presentation.manuscript.effects_table import effects_table
+from logitflow.presentation.manuscript.regression_table import regression_table
+from logitflow.presentation.report import fit_tables
 from logitflow.presentation.report.attention import attention
+from logitflow.presentation.report.grouped import differences
 from logitflow.results.tables import where
 
 
@@ -190,3 +195,21 @@ def test_a_mixed_study_with_new_groups(study):
     (picture,) = study.presented().row("pictures", model="m")["groups"]
     assert (len(picture["levels"]), picture["too_small"]) == (20, 1)
     assert "Razón de odds mediana, por g" in study.report
+
+
+def test_a_mixed_models_figures_say_what_they_are_of():
+    models = {"a": "y ~ x + (1 | g)", "b": "y ~ x + (1 + x | g)"}
+    results = study_of(grouped(), models=models, effects=[{"of": "x", "change": 1}])
+    assert not any("McFadden" in row[0] for row in regression_table(results).rows)
+    assert "averaged over its groups" in " ".join(effects_table(results).notes)
+    assert "Laplace's for both" in " ".join(fit_tables.comparison(results).notes)
+    assert ["slope is 0" in differences(results, each)[0] for each in models] == [False, True]
+
+
+def test_a_figure_of_groups_that_are_all_too_small_says_so():
+    results = study_of(grouped(groups=80, size=3), models={"m": "y ~ x + (1 | g)"})
+    (picture,) = results.row("pictures", model="m")["groups"]
+    picture |= {"ranks": [], "levels": [], "estimates": [], "margins": [], "too_small": 80}
+    (axes,) = group_figures.effects(results).axes
+    assert not axes.axison
+    assert "fewer than 5" in axes.texts[0].get_text().replace("\n", " ")

@@ -30,6 +30,17 @@ def effects(results: Results) -> Figure:
 
 def _panel(results: Results, model: str, axes: Axes, picture: Row) -> None:
     _, ranks, ratio = results.language, picture["ranks"], results.ratio_name(model)
+    name = groups.effect(results, model, picture["term"])
+    title = wrap(f"{name} ({groups.grouping(results, picture['group'])})", 36)
+    if not len(ranks):
+        reason = _(
+            "No group is shown: each has fewer than {count} observations (report.smallest_group).",
+            count=results.study["report"]["smallest_group"],
+        )
+        axes.set_title(title, weight="normal")
+        axes.text(0, 0.95, wrap(reason, 36), va="top", transform=axes.transAxes)
+        axes.set_axis_off()
+        return
     estimates, margins = np.array(picture["estimates"]), np.array(picture["margins"])
     is_few = len(ranks) <= _MOST_NAMED
     axes.hlines(ranks, estimates - margins, estimates + margins, BLUE, linewidth=0.8, alpha=0.5)
@@ -39,8 +50,6 @@ def _panel(results: Results, model: str, axes: Axes, picture: Row) -> None:
         axes.set_yticks(ranks, [wrap(level, 24) for level in picture["levels"]])
     else:
         axes.set_ylabel(_("Rank"))
-    name = groups.effect(results, model, picture["term"])
-    title = wrap(f"{name} ({groups.grouping(results, picture['group'])})", 36)
     if picture["too_small"]:
         title += "\n" + _("Too small to show: {count}", count=_.count(picture["too_small"]))
     axes.set_title(title, weight="normal")

@@ -50,6 +50,13 @@ def effects_table(results: Results) -> Grid:
     if results.several_classes:
         notes.append(_("Each line is of one class's probability, or its odds against all others."))
         notes += results.unequal_slopes(row["model"] for row in results.rows("questions"))
+    if results.mixed and results.two_classes:
+        notes.append(
+            _(
+                "A mixed model's figures are averaged over its groups, so its odds ratios differ "
+                "from those within a group, in the table of models."
+            )
+        )
     if results.sampled:
         notes.append(_("Estimates are weighted."))
     return Grid(

@@ -134,6 +134,7 @@ def _statistics(results: Results, columns: list[_Column]) -> Iterator[list[str]]
     alike = alike and not results.models_differ_in("family")
     alike = alike and choices.deviances_compare(results) and not choices.nulls_differ(results)
     alike = alike and len({tuple(each["sets"]) for each in results.models.values()}) == 1
+    alike = alike and not results.mixed  # whose groups would pass for what the terms explain
     if results.predicts and alike and not isnan(fits[-1]["deviance"]):
         lines.append((results.explained, "r2_mcfadden", 3))
     for name, key, decimals in lines:

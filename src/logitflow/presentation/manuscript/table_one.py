@@ -158,7 +158,8 @@ class _TableOne:
 
     def _mean(self, row: Row) -> str:
         _ = self.results.language
-        return f"{_.number(row['mean'])} ({_.number(row['sd'])})"
+        mean = 0 if abs(row["mean"]) < 1e-9 * row["sd"] else row["mean"]  # of a centred column
+        return f"{_.number(mean)} ({_.number(row['sd'])})"
 
     def _median(self, row: Row) -> str:
         _ = self.results.language

@@ -8,6 +8,7 @@ from logitflow.checks.favoured import aic_applies
 from logitflow.presentation import vocabulary
 from logitflow.presentation.grid import Grid
 from logitflow.presentation.manuscript.cells import exponential
+from logitflow.presentation.report import grouped
 from logitflow.presentation.results import Results
 from logitflow.presentation.terms import MOST_COEFFICIENTS, Terms, term_of
 from logitflow.results.tables import Row
@@ -184,6 +185,7 @@ def comparison(results: Results) -> Grid:
                 models=_.join(results.chosen, len(results.chosen)),
             )
         )
+    notes += grouped.comparison_notes(results)
     if results.sampled:
         notes.append(_("The figures are weighted."))
     if results.datasets:

@@ -36,9 +36,9 @@ def differences(results: Results, model: str) -> list[str]:
     if varies and results.models[model]["terms"] and results.two_classes:
         paragraphs.append(
             _(
-                "The coefficients and ratios of {model} compare individuals within one group. Its "
-                "probabilities are averaged over all groups, so they differ by less than those "
-                "ratios suggest.",
+                "The coefficients of {model}, and the ratios in the table of models, hold within "
+                "one group. Its probabilities, and their differences and ratios, are averaged "
+                "over all groups, so they can show a weaker association.",
                 model=_.quote(model),
             )
         )
@@ -58,6 +58,12 @@ def _spread(results: Results, model: str, grouping: Row) -> Iterator[str]:
         value = groups.estimate(results, row, named=True)
         varies = any(each["estimate"] > 0 for each in where(rows, parameter="sd"))
         match row["parameter"]:
+            case "sd" if row["term"] == groups.INTERCEPT and len(where(rows, parameter="sd")) > 1:
+                yield _(
+                    "Their intercepts have a standard deviation of {value}, where each term with "
+                    "a random slope is 0.",
+                    value=value,
+                )
             case "sd" if row["term"] == groups.INTERCEPT:
                 yield _("Their intercepts have a standard deviation of {value}.", value=value)
             case "sd":
@@ -132,6 +138,21 @@ def prediction(results: Results, model: str, where_seen: str) -> str:
         model=_.quote(model),
         value=groups.estimate(results, row, named=True),
     )
+
+
+def comparison_notes(results: Results) -> Iterator[str]:
+    _ = results.language
+    if results.mixed:
+        yield _(
+            "A mixed model's figures count what its groups explain, so they overstate how well "
+            "it predicts for a new group."
+        )
+    if len({results.models[name]["nodes"] > 1 for name in results.mixed}) > 1:
+        yield _(
+            "Some likelihoods are by quadrature and some by Laplace's approximation, which alone "
+            "can move an AIC by a few points. A test between two such models uses Laplace's for "
+            "both, so it need not match these deviances."
+        )
 
 
 def methods(results: Results) -> Iterator[str]:

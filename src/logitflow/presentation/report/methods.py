@@ -43,6 +43,19 @@ def _estimation(results: Results) -> Iterator[str]:
                 family=family,
                 link=link,
             )
+        elif place == 0 and all(models[name]["sets"] for name in names):
+            yield _(
+                "We modelled {outcome} by conditional logistic regression.",
+                outcome=_.quote(results.outcome_label),
+            )
+        elif place == 0 and set(names) <= set(results.mixed):
+            yield _(
+                "We modelled {outcome} with generalised linear mixed models of the {family} "
+                "family ({link} link).",
+                outcome=_.quote(results.outcome_label),
+                family=family,
+                link=link,
+            )
         elif place == 0:
             yield _(
                 "We modelled {outcome} with generalised linear models of the {family} family "
@@ -177,7 +190,7 @@ def _effects(results: Results) -> Iterator[str]:
         )
         if any(row["model"] not in results.chosen for row in results.rows("contrasts")):
             yield _("Their errors are by the delta method, and those of ratios on the log scale.")
-    if results.rows("effect_changes"):
+    if any(row["p_value"] >= 0 for row in results.rows("effect_changes")):
         yield _(
             "The change in an effect between nested models was tested with the covariance of the "
             "two estimates (Mize, Doan and Long 2019)."
