@@ -213,3 +213,14 @@ def test_a_figure_of_groups_that_are_all_too_small_says_so():
     (axes,) = group_figures.effects(results).axes
     assert not axes.axison
     assert "fewer than 5" in axes.texts[0].get_text().replace("\n", " ")
+
+
+def test_events_per_parameter_counts_only_informative_sets():
+    rows = matched().assign(y=lambda rows: rows["y"].where(rows["set"] >= 10, 1))
+    results = study_of(rows, models={"m": "y ~ x + e + strata(set)"})
+    assert results.models["m"]["events_per_parameter"] == 30 / 2
+
+
+def test_groups_with_an_ordinal_outcome_are_pointed_to_clusters():
+    with pytest.raises(Refusal, match="the design's cluster"):
+        lf.fit("y ~ x + (1 | g)", grouped().assign(y=np.arange(400) % 3), family="ordinal")

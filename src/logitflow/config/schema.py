@@ -218,6 +218,11 @@ class ModelSection(Section):
         )
         if kind is None or not kind.fits(outcome.kind):
             others = [each for each, kind in kinds(structure).items() if kind.fits(outcome.kind)]
+            if structure and not others:
+                raise Refusal(
+                    f"{name} of {OUTCOMES[outcome.kind]} is not available. To allow for groups, "
+                    "name their column as the design's cluster, and take it out of the formula."
+                )
             choices = f"Its choices are {quoted(others)}." if others else "No family does."
             raise Refusal(f"{name} of {OUTCOMES[outcome.kind]} cannot be {family}. {choices}")
         if self.link and self.link not in kind.links:

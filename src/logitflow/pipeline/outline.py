@@ -23,6 +23,9 @@ def outline(fitted: Fitted) -> Row:
     model, design, sample = fitted.model, fitted.model.design, fitted.sample
     slopes = int((~model.fit.aliased & (model.term_of >= 0)).sum())
     sizes = sample.outcome.class_sizes(sample.expanded)
+    events = min(sizes, default=0)
+    if design.formula.sets:  # a set without both a case and a control tells nothing
+        events = int(matched_sets(fitted.data).cases.sum())
     form = structure(design)
     thresholds = [each.term for each in model.parameters if each.kind == "threshold"]
     form["parts_by_name"] |= {name: [[]] for name in thresholds}
@@ -43,7 +46,7 @@ def outline(fitted: Fitted) -> Row:
         "df": min(np.ravel(parameter_estimates(model, model.trusted).df).tolist(), default=np.inf),
         "slopes": slopes,
         "class_sizes": sizes,
-        "events_per_parameter": min(sizes) / slopes if sizes and slopes else None,
+        "events_per_parameter": events / slopes if sizes and slopes else None,
         "offsets": [str(node.children[0]) for node in design.formula.offsets],
         "levels": {str(node): design.levels(node) for node in design.formula.components},
         "variables": {str(node): each for node, each in variables_behind(fitted.data).items()},
