@@ -378,8 +378,8 @@ def _calibration(results: Results, rows: Table) -> str:
     if name := row["evidence"].get("class"):
         evidence = _("{amount} for {name}", amount=evidence, name=_.quote(results.level(name)))
     step = _("Use fewer terms or more data.")
-    own = results.by_class.get(name)
-    in_sample = own and own.metric(row["model"], "apparent", "calibration_slope")
+    view = results.by_class.get(name)
+    in_sample = view and view.metric(row["model"], "apparent", "calibration_slope")
     if in_sample and (in_sample - 1) / (value - 1 or 1) > 1 / 2:  # so it is not overfitting
         step = _("That shows in sample too, so change the model's form: more data will not help.")
     if sample in ("test", "apparent"):
