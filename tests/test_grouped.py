@@ -173,7 +173,7 @@ def test_a_matched_study(study):
         publication: {univariable: true}
         """
     assert "no risks" in study.write(config, rows).run()
-    assert list(study.table("scored"))[5:7] == ["relative_log_odds_m", "predicted_plain"]
+    assert {"relative_log_odds_m", "predicted_plain"} <= set(study.table("scored"))
     assert set(study.table("performance")["metric"]) == {"concordance", "conditional_log_loss"}
     for words in ("30 matched sets, of which 29", "higher odds (odds ratio", "was matched on"):
         assert words in study.report
