@@ -87,7 +87,7 @@ class Variances:
         @cache
         def limits(effect: int, reach: float) -> Limits:
             sd, error = self._sds[effect], float(np.linalg.norm(self._log_sd_root(effect)))
-            if self.fit.nodes == 1 and 0 < error < _PRECISE:
+            if 0 < error < _PRECISE:
                 return sd * exp(-reach * error), sd * exp(reach * error)
             profile = VarianceProfile(self.problem, self.fit)
             return profile.sd_limits(self.fit.mixing[effect], sd * error, reach)
