@@ -163,7 +163,7 @@ def test_the_lost_rows_are_compared_with_the_kept():
     row = check(results, "missing_rows")
     assert row["statistic"] < 0.1 and (row["status"], row["subject"]) == ("concern", "dose")
     assert "100.0% on average" in attention(results, [row])[0]
-    assert checklist.lost_rows(results).rows[0][:3:2] == ["y: 1", "100.0%"]
+    assert checklist.lost_rows(results).rows[0][:3:2] == ["y: Yes", "100.0%"]
 
     results.study["report"]["smallest_group"] = 1_000
     assert not checklist.lost_rows(results).rows and "100.0%" not in attention(results, [row])[0]
