@@ -3,11 +3,13 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import DATA, ROOT, close, fitted
 
 from logitflow.data.readers.frames import open_frame
 from logitflow.inference.coefficients import coefficients
+from logitflow.inference.goodness import goodness_of_fit
 from logitflow.inference.hypotheses import term_tests
 from logitflow.inference.profiles import profile_limit
 
@@ -110,3 +112,24 @@ def test_frequency_weights_are_people_in_a_set():
     counted = fitted("y ~ x + strata(g)", DATA, weights="f", weight_kind="frequency").model
     repeated = fitted("y ~ x + strata(g)", DATA.loc[DATA.index.repeat(DATA["f"])]).model
     close(column(counted, "statistic"), column(repeated, "statistic"))
+
+
+@pytest.mark.parametrize(("family", "df"), [("ordinal", 1), ("multinomial", 2)])
+def test_the_link_test_finds_a_curve_whichever_class_is_first(family, df):
+    random = np.random.default_rng(0)
+    x, b = random.normal(size=(2, 600))
+    eta = x + b / 4 + x**2 / 2
+    y = np.digitize(eta + random.logistic(size=600), [0, 1.5])
+    if family == "multinomial":
+        y = (np.outer([0, 0.5, 1], eta) + random.gumbel(size=(3, 600))).argmax(axis=0)
+
+    def link(formula, y):
+        rows = pd.DataFrame({"x": x, "b": b, "y": y})
+        (row,) = goodness_of_fit(fitted(formula, rows, family=family))
+        return row
+
+    found = link("y ~ x + b", y)
+    assert (found["df"], found["applies"]) == (df, True)
+    assert found["p_value"] < 1e-4
+    assert link("y ~ x + b", 2 - y)["statistic"] == pytest.approx(found["statistic"])
+    assert link("y ~ x + b + I(x^2)", y)["p_value"] > 0.01

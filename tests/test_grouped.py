@@ -1,17 +1,19 @@
 """Matched sets and a mixed model's groups, through a whole study and the notebook's interface."""
 
+from functools import partial
 from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import close
+from support import close, fitted
 
 import logitflow as lf
 from benchmarks.in_process import analyse
 from logitflow.checks.favoured import favoured
 from logitflow.checks.review import review
 from logitflow.errors import Refusal
+from logitflow.inference.goodness import goodness_of_fit
 from logitflow.presentation.figures import groups as group_figures
 from logitflow.presentation.manuscript.effects_table import effects_table
 from logitflow.presentation.manuscript.regression_table import regression_table
@@ -151,6 +153,62 @@ def test_few_groups_and_a_variance_of_zero_are_reported():
     assert where(review(results), check="singular_fit", status="concern")
     assert "only 5 groups of “g”" in concerns(results)
     assert "variance" not in concerns(study_of(grouped(), models={"m": "y ~ x + (1 | g)"}))
+
+
+def counts(seed, trials, groups=30, size=8, sd=0.5, extra=0.0):
+    random, g = np.random.default_rng(seed), np.arange(groups * size) // size
+    rows = pd.DataFrame({"g": g, "row": np.arange(len(g)), "x": random.normal(size=len(g))})
+    odds = np.exp(rows["x"] / 2 + random.normal(0, sd, groups)[g] + random.normal(0, extra, len(g)))
+    if trials:
+        return rows.assign(n=trials, y=random.binomial(trials, odds / (1 + odds)))
+    return rows.assign(y=random.poisson(odds))
+
+
+def fit_test(name, formula, rows, **options):
+    (row,) = where(goodness_of_fit(fitted(formula, rows, **options)), test=name)
+    return row
+
+
+@pytest.mark.parametrize(("trials", "outcome"), [(0, {"family": "poisson"}), (12, {"trials": "n"})])
+def test_overdispersion_within_groups_is_found_and_its_advice_mends_it(trials, outcome):
+    results = analyse(
+        {
+            "outcome": {"column": "y", **outcome},
+            "models": {"m": "y ~ x + (1 | g)", "mended": "y ~ x + (1 | g) + (1 | row)"},
+            "validation": {"folds": 2, "repeats": 1},
+        },
+        counts(0, trials, extra=0.7),
+    )
+    checks = where(review(results), check="overdispersion")
+    assert [row["status"] for row in checks] == ["concern", "passed"]
+    assert "add (1 | row)" in concerns(results)
+    assert "robust" not in concerns(results)
+
+
+def test_small_groups_that_differ_much_are_not_taken_for_overdispersion():
+    rows = counts(1, 0, groups=1500, size=2, sd=1.5)
+    assert fit_test("overdispersion", "y ~ x + (1 | g)", rows, family="poisson")["p_value"] > 0.05
+
+
+def test_frequency_weights_are_repeated_rows_to_the_test_of_overdispersion():
+    rows = counts(2, 5).assign(f=lambda rows: 1 + rows["row"] % 3)
+    test = partial(fit_test, "overdispersion", "y ~ x + (1 | g)", trials="n")
+    weighted = test(rows, weights="f", weight_kind="frequency")
+    repeated = test(rows.loc[rows.index.repeat(rows["f"])])
+    assert weighted["statistic"] == pytest.approx(repeated["statistic"], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("term", "rows"), [("strata(set)", matched()), ("(1 | g)", grouped())], ids=["sets", "groups"]
+)
+def test_the_link_test_of_one_number_is_that_of_its_square(term, rows):
+    square = lf.fit(f"y ~ x + I(x^2) + {term}", rows).coefficients["statistic"].iloc[-1]
+    found = fit_test("link", f"y ~ x + {term}", rows)
+    assert found["statistic"] == pytest.approx(square**2, rel=1e-2)
+
+
+def test_a_matched_exposure_alone_has_no_fit_to_check():
+    assert not where(review(study_of(matched(), models={"m": "y ~ e + strata(set)"})), check="fit")
 
 
 def test_firth_is_not_advised_where_there_is_none():

@@ -9,7 +9,7 @@ from logitflow.checks.favoured import favoured
 from logitflow.checks.rows import check_row, concern_if, concerns_or_passed, is_clear
 from logitflow.checks.sample_size import anticipated_r2, required_rows
 from logitflow.results.analysis import Analysis
-from logitflow.results.tables import REFIT_FLAGS, Row, Table
+from logitflow.results.tables import REFIT_FLAGS, Row, Table, where
 
 # Conventional rules of thumb
 _HIGHEST_INFLATION = 10
@@ -72,8 +72,11 @@ def _each_coefficient(analysis: Analysis, model: str, fails: Callable[[Row], boo
 def overdispersion(analysis: Analysis, model: str) -> Table:
     found = analysis.models[model]["overdispersed"]
     test = analysis.row("goodness_of_fit", model=model, test="overdispersion")
-    if model in analysis.mixed and analysis.outcome_kind != "binary":  # it has no residuals
-        return [check_row("not_run")]
+    if model in analysis.mixed and analysis.outcome_kind != "binary":
+        if not test:
+            return [check_row("not_run")]
+        # Its errors stay as they are, so the test must be as clear as any other check's.
+        found = is_clear(test["p_value"], among=len(analysis.mixed))
     if not found and (analysis.is_robust or not test):  # robust errors already allow for it
         return []
     return concern_if(found, **{key: test[key] for key in ("statistic", "p_value") if test})
@@ -105,11 +108,10 @@ def fit(analysis: Analysis, model: str) -> Table:
     shape = analysis.row("shapes", model=model)
     if not (test := choices.fit_test(analysis, model)):
         is_testable = analysis.models[model]["slopes"] and not shape["is_saturated"]
-        is_testable = is_testable and not analysis.several_classes
         return [check_row("not_run")] if is_testable and model not in analysis.chosen else []
     departure = sqrt(max(test["statistic"] - test["df"], 0) / (shape["information"] or 1))
     fails = departure > _DEPARTURE and is_clear(test["p_value"], among=len(analysis.predicting))
-    if fails and analysis.models[model]["overdispersed"]:  # which is cause enough
+    if fails and where(overdispersion(analysis, model), status="concern"):  # cause enough
         return []
     return concern_if(
         fails, subject=test["test"], statistic=test["statistic"], p_value=test["p_value"]

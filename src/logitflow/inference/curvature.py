@@ -84,9 +84,9 @@ def _shared_slopes(fitted: Fitted) -> dict[str, list[int]]:
 
 def _is_saturated(fitted: Fitted) -> bool:
     """Whether each distinct row of the model matrix has a mean of its own: no term can be added."""
-    x, rank = fitted.data.rows.x, fitted.model.fit.rank
+    x, rank = fitted.data.rows.x, fitted.model.fit.column_rank
     mixed = x.take(evenly(x.rows, 10 * rank + 1_000)).times(np.sqrt(np.pi + np.arange(x.width)))
-    return len(np.unique(mixed)) <= rank / len(fitted.model.fit.layout)
+    return len(np.unique(mixed)) <= rank
 
 
 def _lines(fitted: Fitted) -> dict[str, int]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from logitflow.inference.covariance import robust_covariance
 from logitflow.models.model import Fitted
-from logitflow.numerics.distributions import Test, f_test
+from logitflow.models.protocol import NotConverged
+from logitflow.numerics.distributions import Test, f_test, wald_statistic
 from logitflow.results.tables import Table, where
 
 
@@ -34,13 +35,22 @@ def goodness_of_fit(fitted: Fitted) -> Table:
 
 def _link_test(fitted: Fitted) -> Test | None:
     """Pregibon's test: does the square of the linear predictor add anything?"""
-    model, found = fitted.model, fitted.in_sample.with_squared_predictor()
-    if found is None or not np.isfinite(found[0].estimate).all():
+    model = fitted.model
+    try:
+        squared = None if model.fit.direction.any() else fitted.in_sample.with_squared_predictor()
+    except NotConverged:
         return None
-    square, working_rows = found
-    error = np.linalg.norm(square.root[-1]) * np.sqrt(model.likelihood.dispersion)
-    if model.is_robust:
-        error = robust_covariance(fitted.sample, square.root, working_rows()).std_errors[-1]
-    if not error > 0:
+    if squared is None:
         return None
-    return f_test("link", (square.beta[-1] / error) ** 2, 1, model.covariance.df)
+    found, places, working_rows = squared
+    if found.direction.any() or found.aliased[places].any():
+        return None
+    root = found.root[places] * np.sqrt(model.likelihood.dispersion)
+    if model.is_robust and (rows := working_rows()):
+        robust = robust_covariance(fitted.sample, found.root, rows)
+        if np.isnan(robust.std_errors[places]).any() or len(places) > model.covariance.df:
+            return None
+        root = robust.root[places]
+    if np.isnan(statistic := wald_statistic(found.beta[places], root)):
+        return None
+    return f_test("link", statistic, len(places), model.covariance.df)

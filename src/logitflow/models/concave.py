@@ -1,14 +1,15 @@
 """What the ordinal, multinomial and conditional models share: each only states its likelihood."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from logitflow.models.glm.goodness import link_test_matrix
 from logitflow.models.patterns import Patterns
-from logitflow.models.protocol import Estimator, Fit, InSample
+from logitflow.models.protocol import Estimator, Fit, InSample, Squared
 from logitflow.models.records import Likelihood
 from logitflow.numerics.arrays import Array
 from logitflow.solver.concave import Objective, maximise
@@ -66,3 +67,11 @@ class ConcaveInSample(InSample):
     def deviance_at(self, held: Array, value: float = 0) -> float:
         start = None if self.fit.direction.any() or not value else self.fit.beta
         return maximise(self.objective, start, held & ~self.fit.aliased, value).deviance
+
+    def with_squared_predictor(self) -> Squared | None:
+        fit, rows = self.fit, self.data.rows
+        if (x := link_test_matrix(rows.x, fit.slopes, fit.column_rank)) is None:
+            return None
+        data = replace(self.data, rows=rows._replace(x=x))
+        found = fit.spec.estimator.fit(data)
+        return Squared(found, found.layout[:, -1], found.on(data).working_rows)

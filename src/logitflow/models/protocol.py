@@ -88,6 +88,14 @@ class Derivatives(NamedTuple):
     by_parameter: Array | None = None  # (classes, parameters outside the layout, rows)
 
 
+class Squared(NamedTuple):
+    """For the link test: a fit to the linear predictor and its square."""
+
+    found: Maximum
+    places: Array  # of the square's coefficients
+    working_rows: Callable[[], WorkingRows | None]
+
+
 @dataclass(frozen=True)
 class Fit(Maximum, ABC):
     """It holds no rows. Its fields, other than `spec`, are arrays and numbers, and get saved."""
@@ -130,6 +138,11 @@ class Fit(Maximum, ABC):
     def by_column(self, values: Array) -> Array:
         """One value per parameter, arranged as the layout is."""
         return np.append(values, np.zeros(1, values.dtype))[self.layout]
+
+    @property
+    def column_rank(self) -> int:
+        """That of the model matrix, with an intercept that has no parameter."""
+        return int((~self.by_column(self.aliased)[0]).sum())
 
     @cached_property
     def slopes(self) -> Array:
@@ -247,8 +260,8 @@ class InSample(ABC):
         """Each with whether it applies to these data, were the rows independent."""
         return iter(())
 
-    def with_squared_predictor(self) -> tuple[Maximum, Callable[[], WorkingRows]] | None:
-        """For the link test: a fit whose last coefficient is that of the predictor's square."""
+    def with_squared_predictor(self) -> Squared | None:
+        """On the columns of `link_test_matrix`."""
         return None
 
     def link_curve(self) -> tuple[Array, Callable[[Array], Array]] | None:

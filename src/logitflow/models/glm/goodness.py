@@ -66,10 +66,14 @@ class Counts:
         return chi_square(name, statistic, int(self.frequencies.sum()) - parameters)
 
     def overdispersion(self, leverage: Array) -> Test | None:
+        statistics = self.dean_statistics(leverage)
+        return None if statistics is None else dean_test(statistics)
+
+    def dean_statistics(self, leverage: Array) -> Array | None:
         """Dean's one-sided score tests which, unlike Pearson's χ², hold for small counts.
 
         One looks for a variance that is a multiple of the family's, the other for one that grows
-        faster than it. The larger statistic is reported, with its p-value doubled (Bonferroni).
+        faster than it.
         """
         residual, variance = self.observed - self.expected, self.variance
         skew, paired = (1, 1) if self.trials is None else (1 - 2 * self.mean, 1 - 1 / self.trials)
@@ -81,8 +85,13 @@ class Counts:
         for weight in (informative / np.where(informative, variance, 1), informative):
             information = self.frequencies @ (2 * (weight * variance) ** 2 * paired)
             statistics.append(float(self.frequencies @ (weight * excess)) / sqrt(information))
-        z = max(statistics)
-        return Test("overdispersion", z, np.nan, min(erfc(z / sqrt(2)), 1))
+        return np.array(statistics)
+
+
+def dean_test(statistics: Array) -> Test:
+    """The larger of the two, with its p-value doubled (Bonferroni)."""
+    z = float(statistics.max())
+    return Test("overdispersion", z, np.nan, min(erfc(z / sqrt(2)), 1))
 
 
 def binary_tests(problem: Problem, mean: Array, rank: int, n: int) -> Iterator[tuple[Test, bool]]:
@@ -97,6 +106,19 @@ def binary_tests(problem: Problem, mean: Array, rank: int, n: int) -> Iterator[t
         pooled = Counts.pooled(y, mean, weights, distinct)
         if pooled.is_dense and len(pooled.observed) > rank:
             yield pooled.pearson("pearson_grouped", rank), True
+
+
+def link_test_matrix(x: Matrix, slopes: Array, rank: int) -> Matrix | None:
+    """The linear predictors and a square; None if the `rank` columns fit each distinct row.
+
+    The square is of their spread about their mean, with the first class's 0 among them, and so
+    does not depend on which class is first.
+    """
+    if (distinct := distinct_rows(x)) is not None and distinct.max() < rank:
+        return None
+    linear = x.times(slopes)
+    centred = np.pad(linear - linear.mean(axis=1, keepdims=True), ((1, 0), (0, 0)))
+    return Matrix.of(x.rows, [*linear, centred.var(axis=0)])
 
 
 def distinct_rows(x: Matrix, offset: Array | None = None) -> Array | None:

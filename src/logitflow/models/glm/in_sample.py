@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from logitflow.models.glm.goodness import Counts, binary_tests, distinct_rows
+from logitflow.data.sample import Sample
+from logitflow.models.glm.goodness import Counts, binary_tests, link_test_matrix
 from logitflow.models.patterns import Patterns
-from logitflow.models.protocol import InSample, Spec
+from logitflow.models.protocol import InSample, Spec, Squared
 from logitflow.models.records import Likelihood, WorkingRows
 from logitflow.numerics.arrays import Array
 from logitflow.numerics.distributions import Test, chi_square
 from logitflow.numerics.families import Family
 from logitflow.numerics.matrix import Matrix
 from logitflow.solver import glm
-from logitflow.solver.maximum import Maximum, NotConverged
 from logitflow.solver.problem import Problem
 from logitflow.solver.profile import Profile
 
@@ -23,6 +23,11 @@ from logitflow.solver.profile import Profile
 def problem_of(data: Patterns, family: Family, spec: Spec) -> Problem:
     firth = spec.method == "firth"
     return Problem(data.rows.x, data.y, data.weights, data.rows.offset, family, firth)
+
+
+def has_counts(sample: Sample, spec: Spec) -> bool:
+    is_count = spec.family == "poisson" and not sample.outcome.has_two_classes
+    return is_count or sample.trials is not None
 
 
 def working_rows(data: Patterns, problem: Problem, eta: Array) -> WorkingRows:
@@ -98,9 +103,7 @@ class GlmInSample(InSample):
     @cached_property
     def _counts(self) -> Counts | None:
         """The rows, where they are counts whose variance the family fixes."""
-        sample = self.data.sample
-        is_count = self.fit.spec.family == "poisson" and not sample.outcome.has_two_classes
-        if sample.trials is None and not is_count:
+        if not has_counts(sample := self.data.sample, self.fit.spec):
             return None
         return Counts(sample.y, self.data.to_rows(self.means[0]), sample.trials, sample.weights)
 
@@ -118,18 +121,15 @@ class GlmInSample(InSample):
         elif self.family.is_binary:
             yield from binary_tests(self.problem, self.means[0], rank, n)
 
-    def with_squared_predictor(self) -> tuple[Maximum, Callable[[], WorkingRows]] | None:
-        linear, distinct = self.problem.x.times(self.fit.beta), distinct_rows(self.problem.x)
-        if self.fit.direction.any() or (distinct is not None and distinct.max() < self.fit.rank):
+    def with_squared_predictor(self) -> Squared | None:
+        if (x := link_test_matrix(self.problem.x, self.fit.beta[None], self.fit.rank)) is None:
             return None
-        x = Matrix.of(len(linear), [linear, (linear - linear.mean()) ** 2])
         square = replace(self.problem, x=x, firth=False)
-        try:
-            found = glm.fit(square, start=np.array([0.0, 1.0, 0.0]))
-        except NotConverged:
-            return None
-        return found, lambda: working_rows(
-            self.data, square, glm.linear_predictor(x, square.offset, found)
+        found = glm.fit(square, start=np.array([0.0, 1.0, 0.0]))
+        return Squared(
+            found,
+            np.array([2]),
+            lambda: working_rows(self.data, square, glm.linear_predictor(x, square.offset, found)),
         )
 
     def link_curve(self) -> tuple[Array, Callable[[Array], Array]]:

@@ -1,22 +1,26 @@
-"""A mixed model on its own rows: its likelihood, its variances and each group's effects.
+"""A mixed model on its own rows: its likelihood, variances, groups' effects and tests of fit.
 
 It has no residuals: those from its predictions share their group's effect, and those from the
 groups' effects are shrunk, so neither could be read as a GLM's are.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from logitflow.columns.column import Categories, Column
-from logitflow.models.glm.in_sample import GlmInSample
+from logitflow.models.glm.goodness import link_test_matrix
+from logitflow.models.glm.in_sample import GlmInSample, has_counts
+from logitflow.models.mixed.dispersion import overdispersion
 from logitflow.models.mixed.effects import mixed_problem
 from logitflow.models.mixed.fit import MixedFit
 from logitflow.models.mixed.variances import Variances
-from logitflow.models.protocol import Fit, InSample
+from logitflow.models.protocol import Fit, InSample, Squared
 from logitflow.models.records import GroupEffects, Likelihood, Variance
 from logitflow.numerics.arrays import Array
+from logitflow.numerics.distributions import Test
 from logitflow.solver.mixed.fit import Held, Start, fit, uncertain_rows
 from logitflow.solver.mixed.problem import MixedProblem
 from logitflow.solver.mixed.working import Working
@@ -49,6 +53,21 @@ class MixedInSample(InSample):
         if self.fit.nodes == 1 or not (isinstance(larger, MixedFit) and larger.nodes == 1):
             return self.fit.deviance
         return fit(self.problem, self.fit.as_start._replace(nodes=1), "deviance").deviance
+
+    def tests_of_fit(self, likelihood: Likelihood) -> Iterator[tuple[Test, bool]]:
+        """Overdispersion changes none of its errors, since it has no robust ones."""
+        is_count = has_counts(self.data.sample, self.fit.spec)
+        if is_count and (test := overdispersion(self.fit, self.data, self.problem)):
+            yield test, True
+
+    def with_squared_predictor(self) -> Squared | None:
+        """Of the fixed part."""
+        full, fixed = self.fit, self.problem.fixed
+        if (x := link_test_matrix(fixed.x, full.slopes[:1], full.column_rank)) is None:
+            return None
+        problem = replace(self.problem, fixed=replace(fixed, x=x))
+        found = fit(problem, Start(full.factor, full.nodes, np.array([0.0, 1.0, 0.0])))
+        return Squared(found, np.array([2]), self.working_rows)
 
     def variance_parameters(self) -> list[Variance]:
         return Variances(self.fit, self.problem).table()

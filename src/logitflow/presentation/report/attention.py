@@ -296,6 +296,12 @@ def _missing_limits(results: Results, rows: Table) -> str:
 
 
 def _overdispersion(results: Results, rows: Table) -> str:
+    if rows[0]["model"] in results.mixed:
+        return results.language(
+            "the counts vary within their groups more than the model allows (overdispersion), so "
+            "its errors may be too narrow. Look for a missing term, or add (1 | row), where row "
+            "is a column that numbers the rows."
+        )
     return results.language(
         "the counts vary more than the model allows (overdispersion), so its own errors are "
         "too narrow. This report uses robust errors throughout. Quote those, and look for a "
@@ -331,6 +337,12 @@ def _fit(results: Results, rows: Table) -> str:
     if results.models[row["model"]]["is_fixed"]:
         return _(
             "its predictions depart from the outcomes ({test}, {p}). Recalibrate it before use.",
+            test=_(vocabulary.TESTS[row["subject"]]),
+            p=_.p_phrase(row["p_value"]),
+        )
+    if results.several_classes or results.models[row["model"]]["structure"]:
+        return _(
+            "it does not fit the data well ({test}, {p}). Try an interaction or a curve.",
             test=_(vocabulary.TESTS[row["subject"]]),
             p=_.p_phrase(row["p_value"]),
         )
