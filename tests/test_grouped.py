@@ -125,6 +125,20 @@ def test_unmatched_clusters_are_not_refused():
         assert lf.fit("y ~ x", rows, cluster="set").n == len(rows)
 
 
+@pytest.mark.parametrize("time", ["period", "factor(period)"])
+def test_periods_until_an_event_are_not_matched_sets(time):
+    random = np.random.default_rng(0)
+    ends = random.geometric(0.4, 100)
+    rows = pd.DataFrame({"id": np.repeat(np.arange(100), np.minimum(ends, 6))})
+    rows["period"], rows["x"] = rows.groupby("id").cumcount() + 1, random.normal(size=len(rows))
+    rows["y"] = (rows["period"] == ends[rows["id"]]) * 1
+    rows.loc[rows.index[rows["y"] == 0][:15], "x"] = np.nan  # more than are censored
+    assert lf.fit(f"y ~ x + {time}", rows, cluster="id").n == len(rows) - 15
+    uneven = matched().drop(index=matched().query("y == 0").index[:9:3])
+    with pytest.raises(Refusal, match="matched"):
+        lf.fit("y ~ x", uneven, cluster="set")
+
+
 def test_variances_stay_out_of_the_coefficients():
     with pytest.warns(UserWarning, match="Singular fit: 'x | g'"):
         model = lf.fit("y ~ . + (1 + x | g)", grouped())

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from logitflow.columns.column import Categories
 from logitflow.columns.distinct import all_patterns
 from logitflow.errors import Refusal, quoted
 from logitflow.models.patterns import Patterns
+from logitflow.numerics.arrays import Array
 from logitflow.syntax.tree import Name
 
 _FEWEST_SETS = 20
@@ -49,4 +51,22 @@ def _is_matched(data: Patterns, names: Sequence[str]) -> bool:
         events.max() == 1
         and np.count_nonzero((events == 1) & (people > 1)) >= _FEWEST_SETS
         and caseless <= min(lost, (1 - _LEAST_SHARE) * len(events))
+        and not _is_follow_up(data, sets)
     )
+
+
+def _is_follow_up(data: Patterns, sets: Array) -> bool:
+    """Whether each set is one person's periods until the event: sets differ in size, and one of
+    the model's columns is always highest at the event, as time is. A conditional model would be
+    separated."""
+    rows = data.sample.expanded
+    events, others = ((rows.individuals > 0) & (rows.y == y) for y in (1, 0))
+    if np.ptp(np.bincount(sets, rows.individuals)[sets[events]]) == 0:
+        return False
+    for column in data.frame.values():
+        values = data.to_expanded(column.codes if isinstance(column, Categories) else column)
+        at_event = np.full(sets.max() + 1, np.inf)
+        at_event[sets[events]] = values[events]
+        if (values[others] < at_event[sets[others]]).all():
+            return True
+    return False
