@@ -164,3 +164,8 @@ def test_a_windows_path_in_double_quotes_is_explained(tmp_path, path):
     (config := tmp_path / "config.yaml").write_text(f'data: {{path: "{path}"}}')
     with pytest.raises(Refusal, match="Use single quotes"):
         load_study([config])
+
+
+def test_a_bare_imputation_key_asks_for_it(load):
+    assert load("imputation:\n  # datasets: 50").imputation == schema.Imputation()
+    assert load("").imputation is None

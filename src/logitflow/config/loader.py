@@ -126,7 +126,8 @@ def _plain(node: yaml.Node, place: str) -> Any:
         if node.flow_style and unquoted and value.count("(") > value.count(")"):
             raise Refusal(f"{here}: inside {{}}, YAML ends '{value}' at its comma. {_QUOTE}")
         if unquoted and not value and place not in ("models", "data.derive"):
-            mapping[key] = None  # a key left empty takes its default
+            # A key left empty takes its default, but to name imputation is to ask for it.
+            mapping[key] = {} if here == "imputation" else None
     return {key: value for key, value in mapping.items() if value is not None}
 
 
