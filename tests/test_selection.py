@@ -286,3 +286,14 @@ def test_one_imputed_data_set_does_not_speak_for_a_whole_replicate():
     results = bootstrap(model._fitted, 4, 1, Shard(), optimism=False)
     share = coefficients(model._model, results["estimate"], results["kept"])[3]["selected_share"]
     assert 0 < share < (results["estimate"][:, 3] != 0).mean()
+
+
+def test_a_model_that_keeps_nothing_has_no_calibration_slope():
+    def metrics(penalty):
+        model = fitted("y ~ x", DATA)
+        forecasts = Forecasts.of(model)  # they vary, as those of different folds do
+        spec = replace(model.model.spec, method="lasso", penalty=penalty)
+        judge = TwoClassJudge(fit_model(model.sample, spec), None, 0.95)
+        return {row["metric"] for row in judge.metrics(forecasts, "cv")}
+
+    assert metrics(0.001) - metrics(10) == {"calibration_slope"}

@@ -45,7 +45,8 @@ class TwoClassJudge(Judge):
         fair = self.is_fair(sample, in_subgroup)
         intercept = recalibration.intercept(y, logits, weights)
         rows.append(self._line_row("calibration_intercept", intercept, forecasts, fair))
-        if not (forecasts.varies and self.fitted.model.has_predictors):
+        model = self.fitted.model  # one that kept no term has no slope, whatever its folds kept
+        if not (forecasts.varies and model.has_predictors and model.columns_in_use):
             return rows
         fair = fair or not self.fitted.model.has_terms  # a score's slope was not fitted here
         slope = recalibration.slope(y, logits, weights)
