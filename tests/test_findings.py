@@ -203,3 +203,13 @@ def test_awkward_models_are_told_and_drawn(formula, family, effects, language):
         assert not re.search(r"\b(the|with|and)\b", text)
         for figure in ("contrasts", "dose_response"):
             assert draw(results, Drawing(figure), 30).axes
+
+
+@pytest.mark.parametrize(
+    ("events", "verdict"), [(3, "no clear difference"), (5, "borderline"), (12, "is higher")]
+)
+def test_a_verdict_contradicts_neither_interval(events, verdict):
+    """5 of 40 against 40 of 1,000: the ratio's interval is 1.3 to 7.5, the difference's spans 0."""
+    y = np.r_[np.arange(1_000) < 40, np.arange(40) < events] * 1
+    data = pd.DataFrame({"y": y, "drug": ["a"] * 1_000 + ["b"] * 40})
+    assert verdict in said(data, "y ~ drug", effects=[{"of": "drug"}])

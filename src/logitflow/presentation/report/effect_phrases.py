@@ -16,6 +16,10 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def _excludes(row: Row, value: float) -> bool:
+    return row["conf_low"] > value or row["conf_high"] < value
+
+
 class Phrases:
     def __init__(self, results: Results, question: Row) -> None:
         self.results, self.question, self.language = results, question, results.language
@@ -121,6 +125,8 @@ class Phrases:
             size, *ends = _.ratios(*(ratio[key] for key in ("estimate", *_LIMITS)))
             amount = f"{size} ({self.results.limits(*ends)})"
             measures.append(_(self._words.ratio, amount=amount))
+            if _excludes(row, 0) != _excludes(ratio, 1):
+                verdict = _("the evidence of a difference is borderline")
         return _(
             "{lead}, {verdict}: {pair}, {measures}.",
             lead=lead,
