@@ -275,5 +275,6 @@ def test_a_penalised_model_is_reported_without_naive_errors(clinic):
     assert clinic.table("scored")["conf_low_net"].isna().all()
     for text in ("has the smallest prediction error", "Replicates that keep it", "Riley et al."):
         assert text in clinic.report
+    assert "net: the parameters counted are all the candidates." in clinic.report
     assert {"penalty_net.png", "instability.png"} <= set(clinic.files("figures/*"))
     assert "penalty_full.png" not in clinic.files("figures/*")

@@ -12,12 +12,15 @@ import logitflow as lf
 from logitflow.config.schema import Effect
 from logitflow.errors import Refusal
 from logitflow.inference.coefficients import coefficients
+from logitflow.inference.fitting import fit_model
 from logitflow.models.inner_folds import held_out_shares
 from logitflow.pipeline.stages import explain
 from logitflow.validation.bootstrap import bootstrap
 from logitflow.validation.folds import Folds
+from logitflow.validation.forecasts import Forecasts
 from logitflow.validation.instability import instability
 from logitflow.validation.refitting import Shard
+from logitflow.validation.two_classes import TwoClassJudge
 
 R = json.loads((ROOT / "tests/reference/selection.json").read_text())
 FORMULA = "y ~ x + z + k + a + b + m"

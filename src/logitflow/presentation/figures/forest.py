@@ -57,13 +57,10 @@ def coefficients(results: Results) -> Figure:
     # A curve's columns mean nothing one by one.
     plain = [band for (*__, is_curve), band in bands.items() if not is_curve]
     shown = _first(plain or list(bands.values()))
-    labels = [f"{ratio if ratio and plain else _('Coefficient')} ({results.interval})"]
+    limits = _limits(results, models)
+    labels = [(ratio if ratio and plain else _("Coefficient")) + limits]
     if len({results.models[model]["link"] for model in models}) > 1 and not (ratio and plain):
-        own_scale = _("Coefficient, on each model's own scale")
-        labels = [f"{own_scale} ({results.interval})"]
-    if set(models) <= set(results.chosen):
-        limits = f" ({_('bootstrap interval')})" if results.has_bootstrap else ""
-        labels = [labels[0].replace(f" ({results.interval})", limits)]
+        labels = [_("Coefficient, on each model's own scale") + limits]
     is_rescaled = any(results.models[model]["link"] not in ("identity", "log") for model in models)
     if is_rescaled and any(sum(bool(each.rows[1]) for each in band.lines) > 1 for band in shown):
         name = _("Average effect, in points") if results.two_classes else _("Average effect")
@@ -101,11 +98,20 @@ def contrasts(results: Results) -> Figure:
     shown = _first(bands)
     labels = [effect_words.difference_name(results), effect_words.ratio_name(results)]
     labels = labels[results.is_matched :]  # which has no differences
-    figure, panels = _forest(results, shown, [f"{each} ({results.interval})" for each in labels])
+    limits = _limits(results, [line.model for band in shown for line in band.lines])
+    figure, panels = _forest(results, shown, [each + limits for each in labels])
     style.ratio_ticks(panels[-1].xaxis, _, 4)
     if len(shown) < len(bands):
         panels[0].set_title(_("{shown} of {total} rows", shown=len(shown), total=len(bands)))
     return figure
+
+
+def _limits(results: Results, models: Sequence[str]) -> str:
+    """What the lines are, for an axis: after shrinkage or selection, no confidence intervals."""
+    kinds = [results.interval] if set(models) - set(results.chosen) else []
+    if results.has_bootstrap and set(models) & set(results.chosen):
+        kinds.append(results.language("bootstrap interval"))
+    return f" ({' / '.join(kinds)})" if kinds else ""
 
 
 def _band_name(results: Results, parts: effect_words.Parts, of_class: str) -> str:

@@ -241,6 +241,11 @@ def _model_notes(results: Results) -> Iterator[str]:
         for offset in outline["offsets"]:
             offsets.setdefault(offset, []).append(model)
     yield from results.notes_after_selection(results.models)
+    if chosen := results.chosen:
+        yield _(
+            "{models}: the parameters counted are all the candidates.",
+            models=_.join(chosen, len(chosen)),
+        )
     for offset, models in offsets.items():
         yield _(
             "Offset: {offset} ({models}).", offset=results.expression(offset), models=_.join(models)

@@ -11,17 +11,17 @@ from logitflow.presentation.terms import MOST_COEFFICIENTS
 
 
 def summary(results: Results) -> str:
-    _, imputed = (
-        results.language,
-        dict.fromkeys(row["variable"] for row in results.rows("imputation")),
-    )
+    _ = results.language
+    imputed = {row["variable"]: row["share"] for row in results.rows("imputation")}
     only_auxiliary = set(results.account["auxiliary"]) - results.predictors
     if not (columns := [name for name in imputed if name not in only_auxiliary]):
         return _("No predictor had a gap, so imputation changes nothing.")
     return _(
         "Gaps in {columns} were filled in {count} times by multiple imputation, and the results "
         "are pooled. That assumes that, given what was observed, the values are missing at random.",
-        columns=_.join(_.quote(results.label(name)) for name in columns),
+        columns=_.join(
+            f"{_.quote(results.label(name))} ({_.percent(imputed[name])})" for name in columns
+        ),
         count=results.datasets,
     )
 

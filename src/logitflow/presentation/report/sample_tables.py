@@ -67,6 +67,8 @@ def training_and_test(results: Results) -> Grid:
     notes = [_("Mean (standard deviation), or count (percent).")]
     if results.sampled:
         notes.append(_("All but the counts are weighted."))
+    if results.datasets:
+        notes.append(_("The figures are means over the imputed data sets."))
     header = ["", _("Training rows"), _("Test rows")]
     caption = _("The test rows beside the training rows")
     return Grid(caption, header, rows, notes, indented=frozenset(indented))

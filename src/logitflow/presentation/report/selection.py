@@ -49,8 +49,8 @@ def findings(results: Results, model: str) -> str:
     elif shaky := [term for term in kept if shares[term] < _STEADY]:
         sentences.append(
             _(
-                "No coefficient of {names} is kept in {share} of the bootstrap replicates, so "
-                "another sample could well choose otherwise.",
+                "Each coefficient of {names} is kept in under {share} of the bootstrap replicates, "
+                "so another sample could well choose otherwise.",
                 share=steady,
                 names=names(shaky),
             )
