@@ -15,6 +15,7 @@ from logitflow.results.tables import REFIT_FLAGS, Row, Table, where
 _HIGHEST_INFLATION = 10
 _HIGHEST_COOK = 1
 # A misfit matters from this root mean square: a tenth of the odds, of a rate or of a residual SD.
+_CANDIDATES = ("terms", "offsets", "family", "link", "groups")
 _DEPARTURE = 0.1
 _MOST_FLAGGED = 0.15  # of the refits; one odd row troubles one fold in ten
 
@@ -126,6 +127,12 @@ def sample_size(analysis: Analysis, model: str) -> Table:
     prevalence = analysis.row("classification", model=model, sample="apparent").get("prevalence")
     if (log_loss := analysis.metric(model, "apparent", "log_loss")) is None or not prevalence:
         return [check_row("not_run")]
+    # The need is the candidates'. A shrunken fit has given up its optimism already.
+    log_loss = min(
+        analysis.metric(name, "apparent", "log_loss") or log_loss
+        for name, other in analysis.models.items()
+        if all(other[key] == analysis.models[model][key] for key in _CANDIDATES)
+    )
     required = required_rows(slopes, prevalence, anticipated_r2(slopes, prevalence, n, log_loss))
     return concern_if(n < required, statistic=required, n=n, parameters=slopes, risk=prevalence)
 
