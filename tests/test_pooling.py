@@ -232,7 +232,11 @@ def test_a_study_does_not_depend_on_its_shards(study):
     before = {name: study.table(name) for name in names}
     analysed = study.row("sample", step="analysed")
     assert (analysed["rows"], analysed["test_rows"]) == (240, 55)
-    assert study.table("scored").predicted_full.notna().all()
+    scored = study.table("scored")
+    assert scored.predicted_full.notna().all()
+    for name, source in (("half", "x"), ("g", "g"), ("z", "z")):
+        assert list(scored.imputed_full.fillna("").str.contains(name)) == list(data[source].isna())
+    assert f"“x” ({data.query('site >= 5').dropna(subset='y').x.isna().mean():.1%})" in study.report
     assert study.row("complete_cases", model="crude", term="z")["n"] == len(
         data.query("site >= 5").dropna()
     )

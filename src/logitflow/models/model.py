@@ -7,7 +7,7 @@ from math import log
 
 import numpy as np
 
-from logitflow.columns.column import Categories, Frame, take
+from logitflow.columns.column import Categories, Frame, is_missing, take
 from logitflow.columns.labels import check_quantities, quantities_in
 from logitflow.data.lineage import Lineage
 from logitflow.data.readers.source import Source
@@ -194,15 +194,17 @@ class Model:
         """For each row, the names of its predictors that lie outside the training rows' range."""
         names = [name for name in self.columns_in_use if name in self.training.ranges]
         loaded = self.recipe.load(source, names)
-        frame, codes = self.design.conform(loaded.frame, names), np.zeros(loaded.rows, np.intp)
-        lists: list[list[str]] = [[]]
+        frame, outside = self.design.conform(loaded.frame, names), {}
         for name in names:
             (low, high), values = self.training.ranges[name], np.asarray(frame[name])
-            outside = (values < low) | (values > high)
-            before, places = np.unique(codes[outside], return_inverse=True)
-            codes[outside] = len(lists) + places
-            lists += [[*lists[code], name] for code in before]
-        return Categories.of(codes - 1, map("; ".join, lists[1:]), "text")
+            outside[name] = (values < low) | (values > high)
+        return _flagged(outside, loaded.rows)
+
+    def gaps(self, source: Source) -> Categories:
+        """For each row, the names of the predictors that it lacks."""
+        names = self.columns_in_use
+        loaded = self.recipe.load(source, names)
+        return _flagged({name: is_missing(loaded.frame[name]) for name in names}, loaded.rows)
 
     def means_at(
         self, frame: Frame, count: int, level: float | None, linear: bool = False
@@ -289,3 +291,13 @@ def one_by_one(models: Mapping[str, Fitted]) -> Iterator[tuple[str, Fitted]]:
     """Copies, whose cached rows are let go before the next model's are computed."""
     for name, fitted in models.items():
         yield name, replace(fitted, datasets=tuple(map(replace, fitted.datasets)))
+
+
+def _flagged(flags: Mapping[str, Array], rows: int) -> Categories:
+    """For each row, the names whose flags are set."""
+    codes, lists = np.zeros(rows, np.intp), [list[str]()]
+    for name, flag in flags.items():
+        before, places = np.unique(codes[flag], return_inverse=True)
+        codes[flag] = len(lists) + places
+        lists += [[*lists[code], name] for code in before]
+    return Categories.of(codes - 1, map("; ".join, lists[1:]), "text")

@@ -81,6 +81,8 @@ def score_file(models: Mapping[str, Model], path: str, level: float) -> Columns:
             columns += by_class(f"{key.replace('estimate', 'predicted')}_{name}", values, model)
         if model.training.ranges:
             columns.append((f"out_of_range_{name}", model.out_of_range(source)))
+        if model.imputation:
+            columns.append((f"imputed_{name}", model.gaps(source)))
     return columns
 
 
