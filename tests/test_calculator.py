@@ -225,10 +225,6 @@ def clinic(tmp_path_factory):
     return study
 
 
-def test_the_same_candidates_need_the_same_sample(clinic):
-    assert clinic.table("checks", check="sample_size")["statistic"].nunique() == 1
-
-
 def test_the_page_on_a_phone(clinic, browser):
     page, trouble = browser.new_page(viewport={"width": 375, "height": 700}), []
     for event in ("pageerror", "dialog"):

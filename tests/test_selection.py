@@ -2,13 +2,15 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import DATA, ROOT, close, fitted
+from support import DATA, ROOT, analysed, close, fitted
 
 import logitflow as lf
+from logitflow.checks.of_model import sample_size
 from logitflow.config.schema import Effect
 from logitflow.errors import Refusal
 from logitflow.inference.coefficients import coefficients
@@ -300,3 +302,21 @@ def test_a_model_that_keeps_nothing_has_no_calibration_slope():
         return {row["metric"] for row in judge.metrics(forecasts, "cv")}
 
     assert metrics(0.001) - metrics(10) == {"calibration_slope"}
+
+
+def test_the_same_candidates_need_the_same_sample():
+    formulas = {"full": "y ~ x + z", "shrunk": "y ~ x + z", "other": "y ~ x + k"}
+    losses = {"full": 0.55, "shrunk": 0.6, "other": 0.6}
+    results = analysed(DATA, models=formulas)
+    analysis = SimpleNamespace(
+        models={
+            name: each | {"slopes": 20, "class_sizes": [500, 500]}
+            for name, each in results.models.items()
+        },
+        predicts=True,
+        has_risks=True,
+        row=lambda *_, **__: {"prevalence": 0.5},
+        metric=lambda model, *_: losses[model],
+    )
+    full, shrunk, other = (sample_size(analysis, name)[0]["statistic"] for name in formulas)
+    assert full == shrunk < other
