@@ -15,17 +15,15 @@ import pytest
 from logitflow.config import schema
 from logitflow.config.loader import load_study
 from logitflow.data.cleaning import clean, clean_file
-from logitflow.data.descriptives import describe
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.recipe import Recipe
 from logitflow.data.sample import Roles
 from logitflow.inference.fitting import fit_model
 from logitflow.models.protocol import Spec
-from logitflow.pipeline.stages import explain, infer
+from logitflow.pipeline.in_process import Run
 from logitflow.presentation.results import Results
 from logitflow.results.bundles import read_bundles
 from logitflow.syntax.terms import Usage
-from logitflow.validation.folds import Folds
 
 ROOT = Path(__file__).parents[1]
 R = json.loads((ROOT / "tests/reference/answers.json").read_text())
@@ -58,22 +56,9 @@ def read(path, formula, event=None, **recipe):
 
 def analysed(rows, **config):
     """What the findings read, without the workflow or any validation. The outcome is y."""
-    study = schema.Study(**{"data": {"path": ""}, "outcome": {"column": "y"}, **config})
-    outcome = study.outcome.model_dump(exclude={"column", "labels"})
-    roles = Roles(study.outcome.column, **outcome, **study.design.model_dump())
-    recipe = Recipe(**study.data.model_dump(exclude={"path", "labels"}))
-    formulas = list(study.formulas.values())
-    sample = clean(open_frame(rows), recipe, roles, Usage.of(formulas), carried=study.carried)
-    models = {
-        name: fit_model(sample, Spec(text, study.families[name], study.models[name].link))
-        for name, text in study.formulas.items()
-    }
-    asked, folds = [each.model_dump() for each in study.effects], Folds(sample, 0, None, 1)
-    bundle = describe(sample, formulas, study.publication.model_dump(), None)
-    bundle |= infer(models, list(models), lambda _: {}, None)
-    bundle |= explain(models, 0.95, folds, lambda _: {}, asked=asked)[0]
-    stored = json.dumps(bundle, default=lambda array: array.tolist())
-    return Results(json.loads(stored), study.model_dump())
+    defaults = {"data": {"path": ""}, "outcome": {"column": "y"}, "validation": {"folds": 0}}
+    run = Run.on(schema.Study(**defaults | config), open_frame(rows))
+    return run.results_of(run.describe(), run.infer(), run.explain())
 
 
 class Study:

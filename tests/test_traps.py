@@ -32,8 +32,8 @@ def test_models_on_different_rows_do_not_compare(data):
 @pytest.mark.parametrize(
     ("values", "event", "message"),
     [
-        ([1, 2], None, "outcome.event"),
-        (["no", "yes"], None, "outcome.event"),
+        ([1, 2], None, "`event=`"),
+        (["no", "yes"], None, "`event=`"),
         (["no", "yes"], "maybe", "'maybe'"),
         (["no", "yes", "refused"], "yes", "'refused'"),
         (["no", "yes", "Yes"], "yes", "both 'yes' and 'Yes'"),
@@ -53,7 +53,7 @@ def test_the_event_is_the_one_named(data):
 
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
 def test_quasi_separation_gives_the_limit(data, link):
-    with pytest.warns(UserWarning, match="'rare'.*method: firth"):
+    with pytest.warns(UserWarning, match="'rare'.*method=.firth"):
         model = lf.fit("y ~ x + rare", data, link=link)
     table, rest = model.coefficients, lf.fit("y ~ x", data.query("rare == 0"), link=link)
     assert list(table["status"]) == ["ok", "ok", "separated"]

@@ -5,9 +5,19 @@ from typing import TYPE_CHECKING, Any
 from logitflow.errors import Refusal
 
 if TYPE_CHECKING:
-    from logitflow.api import Curve, Regression, compare, fit, load, roc
+    from logitflow.api import Curve, Regression, compare, fit, load, nested_tests, read, roc
 
-__all__ = ["Curve", "Refusal", "Regression", "compare", "fit", "load", "roc"]
+__all__ = [
+    "Curve",
+    "Refusal",
+    "Regression",
+    "compare",
+    "fit",
+    "load",
+    "nested_tests",
+    "read",
+    "roc",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
-"""A model in plain text, for a notebook or a job's log."""
+"""A model in words and rounded numbers, for a notebook or a job's log."""
 
 from math import isnan
+from typing import NamedTuple
 
 from logitflow.errors import quoted
 from logitflow.inference.coefficients import parameter_estimates
@@ -12,6 +13,14 @@ ONLY_RELATIVE = (
     "A conditional model has no risks. These are relative log-odds: the difference between two "
     "rows of one matched set is the log of their odds ratio."
 )
+
+
+class Summary(NamedTuple):
+    formula: str
+    about: str
+    cells: list[list[str]]  # the coefficients, under their titles
+    variances: list[str]
+    notes: list[str]
 
 
 def warnings(model: Model) -> list[str]:
@@ -47,7 +56,7 @@ def warnings(model: Model) -> list[str]:
     return found
 
 
-def summary(model: Model, table: Table) -> str:
+def summary(model: Model, table: Table) -> Summary:
     stats, link, level = model.likelihood, model.spec.link_function.name, model.level
     columns = {
         "estimate": "estimate",
@@ -69,8 +78,6 @@ def summary(model: Model, table: Table) -> str:
         [_name(row), *("" if isnan(row[key]) else f"{row[key]:.5g}" for key in columns)]
         for row in table
     ]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
 
     about = [f"{model.spec.family} family", f"{link} link", f"n = {model.training.n:,}"]
     classes = model.training.classes
@@ -106,13 +113,13 @@ def summary(model: Model, table: Table) -> str:
         ]
     if model.training.is_quasi:
         closing = ["The outcome is 0/1, so this family gives no likelihood or AIC."]
+    variances = []
     for row in model.variances:
         name = " ".join(filter(None, (row["parameter"], row["group"], row["term"])))
         limits = f" ({row['conf_low']:.4g} to {row['conf_high']:.4g})"
-        lines += ["", f"{name}: {row['estimate']:.5g}{'' if isnan(row['conf_low']) else limits}"]
-    return "\n".join(
-        [model.spec.formula, ", ".join(about), "", *lines, "", *closing, *warnings(model)]
-    )
+        variances.append(f"{name}: {row['estimate']:.5g}{'' if isnan(row['conf_low']) else limits}")
+    notes = [*closing, *warnings(model)]
+    return Summary(model.spec.formula, ", ".join(about), cells, variances, notes)
 
 
 def _name(row: Row) -> str:

@@ -129,36 +129,7 @@ class Plan:
 
     @cached_property
     def facts(self) -> Facts:
-        study, outcome = self.study, self.study.outcome
-        formulas = {name: parse_formula(text) for name, text in study.formulas.items()}
-        return Facts(
-            outcome=outcome_kind(outcome.family, outcome.event, outcome.trials),
-            models=tuple(name for name in formulas if formulas[name].predicts(self._link(name))),
-            without_terms=tuple(name for name in formulas if not formulas[name].terms),
-            aim=study.report.aim,
-            named_model=study.report.model,
-            models_to_draw=tuple(study.figures.models),
-            has_chosen=any(each.method in METHODS for each in study.models.values()),
-            penalised=tuple(
-                name
-                for name, each in study.models.items()
-                if each.method in MIXTURES and each.penalty != 0
-            ),
-            has_bootstrap=bool(study.inference.bootstrap),
-            has_effects=bool(study.effects),
-            has_doses=any(each.is_dose for each in study.effects),
-            has_test_rows=bool(study.validation.test_key),
-            has_subgroups=bool(study.validation.by or study.validation.fold_column),
-            has_univariable=study.publication.univariable,
-            imputes=bool(study.imputation),
-            has_grid=bool(study.likelihood_grid),
-            has_rows_to_score=bool(study.predict),
-            has_variance_parameters=any(kind.variance_parameters for kind in study.kinds.values()),
-            structures={name: formula.structure for name, formula in formulas.items()},
-        )
-
-    def _link(self, model: str) -> str:
-        return self.study.models[model].link or self.study.kinds[model].links[0]
+        return facts_of(self.study)
 
     def table_paths(self, job: str | None = None) -> dict[str, str]:
         return {name: self.path(f"tables/{name}.csv") for name in registry.tables(self.facts, job)}
@@ -259,3 +230,37 @@ class Plan:
 
     def refits_per_shard(self, kind: str) -> int:
         return ceil(self._cost(kind) / max(self.shard_count(kind), 1))
+
+
+def facts_of(study: Study) -> Facts:
+    outcome = study.outcome
+    formulas = {name: parse_formula(text) for name, text in study.formulas.items()}
+    return Facts(
+        outcome=outcome_kind(outcome.family, outcome.event, outcome.trials),
+        models=tuple(name for name in formulas if formulas[name].predicts(_link(study, name))),
+        without_terms=tuple(name for name in formulas if not formulas[name].terms),
+        aim=study.report.aim,
+        named_model=study.report.model,
+        models_to_draw=tuple(study.figures.models),
+        has_chosen=any(each.method in METHODS for each in study.models.values()),
+        penalised=tuple(
+            name
+            for name, each in study.models.items()
+            if each.method in MIXTURES and each.penalty != 0
+        ),
+        has_bootstrap=bool(study.inference.bootstrap),
+        has_effects=bool(study.effects),
+        has_doses=any(each.is_dose for each in study.effects),
+        has_test_rows=bool(study.validation.test_key),
+        has_subgroups=bool(study.validation.by or study.validation.fold_column),
+        has_univariable=study.publication.univariable,
+        imputes=bool(study.imputation),
+        has_grid=bool(study.likelihood_grid),
+        has_rows_to_score=bool(study.predict),
+        has_variance_parameters=any(kind.variance_parameters for kind in study.kinds.values()),
+        structures={name: formula.structure for name, formula in formulas.items()},
+    )
+
+
+def _link(study: Study, model: str) -> str:
+    return study.models[model].link or study.kinds[model].links[0]

@@ -56,16 +56,16 @@ def for_stage(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         "code": of_code("pipeline/job.py", *_CODE.get(stage, _ANALYSIS)),
         "libraries": of_libraries(*_LIBRARIES.get(stage, _NUMERICS)),
         **({"name": model} if model else {}),
-        **_values(study, stage, model),
-        **({"imputer": _imputer(study)} if study.imputation and stage in _IMPUTING else {}),
+        **values(study, stage, model),
+        **({"imputer": imputer(study)} if study.imputation and stage in _IMPUTING else {}),
     }
 
 
-def _imputer(study: Study) -> dict[str, Any]:
+def imputer(study: Study) -> dict[str, Any]:
     return {"formulas": list(dict.fromkeys(study.formulas.values())), "seed": study.seed}
 
 
-def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
+def values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
     inference, validation = study.inference, study.validation
     folds = {"asked": validation.folds, "repeats": validation.repeats, "seed": study.seed}
     predicts = study.report.aim != "explain"
@@ -79,9 +79,8 @@ def _values(study: Study, stage: str, model: str | None) -> dict[str, Any]:
         case "clean":  # the columns in use, never the models: adding one must not refit the rest
             return {
                 "files": _checksums(files["data.path"]),
-                "recipe": study.data.model_dump(exclude={"path", "labels"})
-                | {"test": validation.test},
-                "roles": _roles(study),
+                "recipe": recipe(study),
+                "roles": roles(study),
                 "usage": asdict(Usage.of(study.formulas.values())),
                 "carried": study.carried,
                 "auxiliary": study.imputation and study.imputation.auxiliary,
@@ -190,7 +189,11 @@ def _checksums(*paths: str) -> dict[str, str]:
     return {path: of_file(path) for path in paths}
 
 
-def _roles(study: Study) -> dict[str, Any]:
+def recipe(study: Study) -> dict[str, Any]:
+    return study.data.model_dump(exclude={"path", "labels"}) | {"test": study.validation.test}
+
+
+def roles(study: Study) -> dict[str, Any]:
     outcome = study.outcome.model_dump(exclude={"column", "labels"})
     fold = study.validation.fold_column
     return {"outcome": study.outcome.column, **outcome, **study.design.model_dump(), "fold": fold}

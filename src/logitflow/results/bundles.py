@@ -6,8 +6,12 @@ from pathlib import Path
 from typing import Any
 
 
+def as_json(content: Mapping[str, Any]) -> str:
+    return json.dumps(content, default=lambda array: array.tolist())
+
+
 def write_bundle(content: Mapping[str, Any], path: str | Path) -> None:
-    Path(path).write_text(json.dumps(content, default=lambda array: array.tolist()), "utf-8")
+    Path(path).write_text(as_json(content), "utf-8")
 
 
 def read_bundles(paths: Iterable[str | Path]) -> dict[str, Any]:

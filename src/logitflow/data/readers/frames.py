@@ -1,28 +1,72 @@
 """Tables in memory: pandas DataFrames, and whatever speaks Arrow."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from logitflow.columns.arrow import from_arrow
-from logitflow.columns.column import Column, logical
+from logitflow.columns.column import Categories, Column, logical
+from logitflow.columns.labels import Labels
 from logitflow.columns.stored import as_factor, as_written, from_cells, has_long_codes
 from logitflow.data.readers.source import Source
 from logitflow.errors import Refusal
 
+FILE_LABELS = "logitflow"  # the key in a DataFrame's attrs
+
+
+class FileLabels(TypedDict):
+    """What a DataFrame has no place for, of the labelled file that it was read from."""
+
+    variables: dict[str, str]
+    values: dict[str, Labels]
+    categories: dict[str, dict[str, Any]]  # the outlines of the columns that hold labels for codes
+
 
 def open_frame(frame: Any) -> Source:
     if isinstance(frame, pd.DataFrame):
-        names = list(map(str, frame.columns))
-        return Source(names, lambda wanted: [from_series(frame.iloc[:, at]) for at in wanted])
+        return _open_pandas(frame)
     if not hasattr(frame, "__arrow_c_stream__"):
         raise Refusal(
             f"the data must be a pandas, polars or Arrow table, not a {type(frame).__name__}."
         )
     table = pa.table(frame)
-    return Source(table.column_names, lambda wanted: [from_arrow(table[at]) for at in wanted])
+    return Source(table.column_names, lambda wanted: [_from_table(table, at) for at in wanted])
+
+
+def _open_pandas(frame: pd.DataFrame) -> Source:
+    """A file's labels hold for a column until it is recoded."""
+    names = list(map(str, frame.columns))
+    file = frame.attrs.get(FILE_LABELS) or FileLabels(variables={}, values={}, categories={})
+
+    def is_as_read(name: str) -> bool:
+        kind = frame.dtypes.iloc[names.index(name)]
+        if outline := file["categories"].get(name):
+            return list(getattr(kind, "categories", ())) == list(outline["levels"])
+        return kind.kind in "iuf"
+
+    def column(at: int) -> Column:
+        series, name = frame.iloc[:, at], names[at]
+        if name in file["categories"] and is_as_read(name):
+            return Categories.from_outline(file["categories"][name], series.cat.codes.to_numpy())
+        return from_series(series)
+
+    values = {key: each for key, each in file["values"].items() if key in names and is_as_read(key)}
+    return Source(
+        names,
+        lambda wanted: list(map(column, wanted)),
+        labels=file["variables"],
+        value_labels=values,
+    )
+
+
+def _from_table(table: Any, at: int) -> Column:
+    """Polars lists a Categorical's levels as it met them, so only an Enum's order is meant."""
+    is_as_met = any(key.startswith(b"_PL_CATEGORICAL") for key in table.field(at).metadata or ())
+    column = from_arrow(table[at])
+    return replace(column, kind="text") if is_as_met and isinstance(column, Categories) else column
 
 
 def from_series(series: pd.Series) -> Column:
