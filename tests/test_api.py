@@ -164,6 +164,7 @@ def test_a_labelled_file_keeps_its_labels_and_codes(tmp_path):
     pyreadstat.write_dta(coded, path := tmp_path / "a.dta", variable_value_labels=labels)
     data = lf.read(path)
     assert list(data["sex"].cat.categories) == ["men", "girls"]
+    data.to_parquet(tmp_path / "a.parquet")
     by_code = lf.fit("y ~ sex", data, event=2)
     assert by_code.coefficients.equals(lf.fit("y ~ sex", data, event="ill").coefficients)
     with pytest.raises(lf.Refusal, match=r"labelled code 99.*`missing=`"):

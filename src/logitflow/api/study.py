@@ -11,17 +11,24 @@ from logitflow.api.keywords import MODEL
 from logitflow.columns.column import Column
 from logitflow.columns.text import settle
 from logitflow.config.loader import validate
-from logitflow.config.schema import Study
+from logitflow.config.schema import Section, Study
 from logitflow.data.readers.frames import open_frame
 from logitflow.data.readers.source import Source
 from logitflow.data.sample import Sample
 from logitflow.pipeline.in_process import Run
 from logitflow.threads import quiet_blas
 
+# Given as they are, since pydantic would copy them for every fit.
+_DEFAULTS = {
+    name: field.default
+    for name, field in Study.model_fields.items()
+    if isinstance(field.default, Section)
+}
+
 
 class OneModelStudy:
     def __init__(self, config: dict[str, Any], data: Any) -> None:
-        study, data = validate(Study, config), as_it_is(data)
+        study, data = validate(Study, _DEFAULTS | config), as_it_is(data)
         self._config, self._source, self._index = config, open_frame(data), index_of(data)
         self._last_run: Run | None = None
         with quiet_blas(len(data)):

@@ -1,7 +1,7 @@
 """Tables in memory: pandas DataFrames, and whatever speaks Arrow."""
 
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from logitflow.columns.arrow import from_arrow
 from logitflow.columns.column import Categories, Column, logical
-from logitflow.columns.labels import Labels
 from logitflow.columns.stored import as_factor, as_written, from_cells, has_long_codes
 from logitflow.data.readers.source import Source
 from logitflow.errors import Refusal
@@ -17,12 +16,12 @@ from logitflow.errors import Refusal
 FILE_LABELS = "logitflow"  # the key in a DataFrame's attrs
 
 
-class FileLabels(TypedDict):
-    """What a DataFrame has no place for, of the labelled file that it was read from."""
+class FileLabels(dict[str, dict[str, Any]]):
+    """What a DataFrame has no place for, by column: a labelled file's `variables` and `values`
+    labels, and the outlines of its `categories`. A dict, since `to_parquet` writes it as JSON."""
 
-    variables: dict[str, str]
-    values: dict[str, Labels]
-    categories: dict[str, dict[str, Any]]  # the outlines of the columns that hold labels for codes
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # pandas would copy a whole survey's labels at every step
 
 
 def open_frame(frame: Any) -> Source:
@@ -39,7 +38,8 @@ def open_frame(frame: Any) -> Source:
 def _open_pandas(frame: pd.DataFrame) -> Source:
     """A file's labels hold for a column until it is recoded."""
     names = list(map(str, frame.columns))
-    file = frame.attrs.get(FILE_LABELS) or FileLabels(variables={}, values={}, categories={})
+    if not isinstance(file := frame.attrs.get(FILE_LABELS), FileLabels):
+        file = FileLabels(variables={}, values={}, categories={})
 
     def is_as_read(name: str) -> bool:
         kind = frame.dtypes.iloc[names.index(name)]
@@ -48,7 +48,8 @@ def _open_pandas(frame: pd.DataFrame) -> Source:
         return kind.kind in "iuf"
 
     def column(at: int) -> Column:
-        series, name = frame.iloc[:, at], names[at]
+        name, labels = names[at], frame.columns
+        series = frame[labels[at]] if labels.is_unique else frame.iloc[:, at]  # iloc is slow
         if name in file["categories"] and is_as_read(name):
             return Categories.from_outline(file["categories"][name], series.cat.codes.to_numpy())
         return from_series(series)
