@@ -7,6 +7,8 @@ from logitflow.results.tables import SIGNIFICANT, Row, Table, where
 
 _MOST_MODELS = 4
 
+FEWEST_OF_A_CLASS = 10
+
 
 def asked(analysis: Analysis) -> list[Table]:
     """For each of the config's questions, its rows of `questions` in the models to quote."""
@@ -57,6 +59,25 @@ def contrasts(analysis: Analysis, question: Row, **wanted: str) -> Table:
 
 def is_clear(row: Row) -> bool:
     return row.get("p_value", nan) < SIGNIFICANT
+
+
+def has_clear_part(test: Row, parts: Table) -> bool:
+    """Where the whole has no test, as when one level is separated."""
+    return isnan(test["p_value"]) and any(
+        row["p_value"] < SIGNIFICANT / len(parts) for row in parts
+    )
+
+
+def halves_or_doubles(change: Row, effect: float) -> bool:
+    """Whether an effect's `change` from another model is clear, and large."""
+    return is_clear(change) and abs(size := change["estimate"]) > min(
+        abs(effect), abs(effect - size)
+    )
+
+
+def is_large_enough(people: float, events: float | None) -> bool:
+    """Whether a subgroup's performance is worth quoting."""
+    return events is not None and min(events, people - events) >= FEWEST_OF_A_CLASS
 
 
 def standing_out(tests: Table) -> Table:

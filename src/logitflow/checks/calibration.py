@@ -3,7 +3,7 @@
 from math import erfc, hypot, inf, isfinite, log, nan, sqrt
 from statistics import NormalDist
 
-from logitflow.checks.rows import check_row, concern_if, is_clear
+from logitflow.checks.rows import check_row, concern_if, is_alarming
 from logitflow.results.analysis import Analysis
 from logitflow.results.tables import Row, Table
 
@@ -96,7 +96,7 @@ def _judged(
         return check_row("not_run", sample)
     p_value = erfc(abs(z) / sqrt(2))
     classes = len(analysis.account["classes"]) if analysis.several_classes else 1
-    is_off = matters and is_clear(p_value, among=2 * classes * len(analysis.predicting))
+    is_off = matters and is_alarming(p_value, among=2 * classes * len(analysis.predicting))
     return check_row("concern" if is_off else "passed", sample, estimate, p_value, measure=measure)
 
 

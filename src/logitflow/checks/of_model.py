@@ -6,7 +6,7 @@ from math import isnan, sqrt
 
 from logitflow.checks import choices
 from logitflow.checks.favoured import favoured
-from logitflow.checks.rows import check_row, concern_if, concerns_or_passed, is_clear
+from logitflow.checks.rows import check_row, concern_if, concerns_or_passed, is_alarming
 from logitflow.checks.sample_size import anticipated_r2, required_rows
 from logitflow.results.analysis import Analysis
 from logitflow.results.tables import REFIT_FLAGS, Row, Table, where
@@ -77,7 +77,7 @@ def overdispersion(analysis: Analysis, model: str) -> Table:
         if not test:
             return [check_row("not_run")]
         # Its errors stay as they are, so the test must be as clear as any other check's.
-        found = is_clear(test["p_value"], among=len(analysis.mixed))
+        found = is_alarming(test["p_value"], among=len(analysis.mixed))
     if not found and (analysis.is_robust or not test):  # robust errors already allow for it
         return []
     return concern_if(found, **{key: test[key] for key in ("statistic", "p_value") if test})
@@ -99,7 +99,7 @@ def _departures(analysis: Analysis, model: str, kind: str) -> Table:
     for line in lines:
         if isnan(line["p_value"]):
             rows.append(check_row("not_run", line["column"]))
-        elif line["departure"] > _DEPARTURE and is_clear(line["p_value"], among=tests):
+        elif line["departure"] > _DEPARTURE and is_alarming(line["p_value"], among=tests):
             rows.append(check_row("concern", line["column"], line["departure"], line["p_value"]))
     return rows or [check_row("passed")] if lines else []
 
@@ -111,7 +111,7 @@ def fit(analysis: Analysis, model: str) -> Table:
         is_testable = analysis.models[model]["slopes"] and not shape["is_saturated"]
         return [check_row("not_run")] if is_testable and model not in analysis.chosen else []
     departure = sqrt(max(test["statistic"] - test["df"], 0) / (shape["information"] or 1))
-    fails = departure > _DEPARTURE and is_clear(test["p_value"], among=len(analysis.predicting))
+    fails = departure > _DEPARTURE and is_alarming(test["p_value"], among=len(analysis.predicting))
     if fails and where(overdispersion(analysis, model), status="concern"):  # cause enough
         return []
     return concern_if(

@@ -4,7 +4,7 @@ from math import ceil, isnan, nan, sqrt
 from operator import itemgetter
 
 from logitflow.checks import choices
-from logitflow.checks.rows import concern_if, concerns_or_passed, is_clear
+from logitflow.checks.rows import concern_if, concerns_or_passed, is_alarming
 from logitflow.results.analysis import Analysis
 from logitflow.results.tables import Row, Table, where
 
@@ -45,7 +45,7 @@ def lost_rows(lost: Row, most: float) -> Table:
     )
     p_value = min(outcome.get("p_value", nan) * max(len(classes), 1), 1)
     difference = abs(outcome.get("standardised_difference", nan))
-    differs = is_clear(p_value) and not (difference < _DIFFERENCE or share * difference < _BIAS)
+    differs = is_alarming(p_value) and not (difference < _DIFFERENCE or share * difference < _BIAS)
     return concern_if(
         share > most or differs,
         subject=lost["column"],

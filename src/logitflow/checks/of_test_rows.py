@@ -3,7 +3,7 @@
 from math import isnan
 
 from logitflow.checks.of_study import lost_rows
-from logitflow.checks.rows import check_row, concern_if, concerns_or_passed, is_clear
+from logitflow.checks.rows import check_row, concern_if, concerns_or_passed, is_alarming
 from logitflow.results.analysis import Analysis
 from logitflow.results.tables import Table
 
@@ -23,7 +23,7 @@ def test_shift(analysis: Analysis) -> Table:
     for row in rows:
         for measure, limit in (("outside", _MOST_OUTSIDE), ("distance", _WIDEST_DISTANCE)):
             test = {"statistic": row[measure], "p_value": row[f"{measure}_p"]}
-            if row[measure] > limit and is_clear(test["p_value"], among=2 * len(rows)):
+            if row[measure] > limit and is_alarming(test["p_value"], among=2 * len(rows)):
                 concerns.append({"subject": row["column"], "measure": measure, **test, **row})
                 break
     return concerns_or_passed(concerns) if rows else []
@@ -38,4 +38,4 @@ def test_overlap(analysis: Analysis) -> Table:
     if isnan(chance):
         return [check_row("not_run" if share else "passed", statistic=share)]
     is_large = share - chance > max(_MOST_REPEATED, chance / 2) * (1 - chance)
-    return concern_if(is_large and is_clear(row["p_value"]), statistic=share, **row)
+    return concern_if(is_large and is_alarming(row["p_value"]), statistic=share, **row)

@@ -12,7 +12,7 @@ _FALSE_ALARMS = 0.01
 Status = Literal["passed", "concern", "not_run"]
 
 
-def is_clear(p_value: float, among: int = 1) -> bool:
+def is_alarming(p_value: float, among: int = 1) -> bool:
     """Whether chance will not do, `among` all the tests that the check makes in the study."""
     return p_value < _FALSE_ALARMS / max(among, 1)
 

@@ -142,7 +142,9 @@ def _associations(results: Results, model: str) -> Iterator[str]:
     for test in overall:
         questions = results.rows("questions", model=model, variable=test["variable"])
         each = [phrases_for(results, question) for question in questions]
-        if each and (test["variable"] in clear or _has_clear_part(each[0], test)):
+        if each and (
+            test["variable"] in clear or answers.has_clear_part(test, each[0].headlines())
+        ):
             quoted.append(test["variable"])
             yield " ".join([*_association(each), *results.unequal_slopes([model], quoted[-1])])
 
@@ -190,14 +192,6 @@ def _matched_on(results: Results, model: str) -> set[str]:
         expression = results.expressions[row["parts"][0]["component"]]
         columns[row["status"] == "aliased"].update(expression["columns"])
     return columns[True] - columns[False]
-
-
-def _has_clear_part(phrases: Phrases, test: Row) -> bool:
-    """Where the whole has no test, as when one level is separated."""
-    rows = phrases.headlines()
-    return isnan(test["p_value"]) and any(
-        is_clear({"p_value": len(rows) * row["p_value"]}) for row in rows
-    )
 
 
 def _association(each: list[Phrases]) -> Iterator[str]:
@@ -261,8 +255,6 @@ def _adjustment_matters(phrases: Phrases, labels: list[str]) -> Iterator[str]:
     for label in labels:
         here = phrases.difference(label)["estimate"]
         for row in (phrases.change_from(each, label) for each in phrases.results.models):
-            if is_clear(row) and abs(change := row["estimate"]) > min(
-                abs(here), abs(here - change)
-            ):
+            if answers.halves_or_doubles(row, here):
                 yield phrases.change_between_models(row, label)
                 return

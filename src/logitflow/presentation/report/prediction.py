@@ -2,7 +2,7 @@
 
 from math import isfinite, isnan, log, nan
 
-from logitflow.checks import choices, of_model
+from logitflow.checks import answers, choices, of_model
 from logitflow.presentation.language import N_
 from logitflow.presentation.report import grouped
 from logitflow.presentation.results import Results
@@ -23,7 +23,6 @@ _ROWS = {
     "apparent": N_("On the same rows"),
 }
 _MOST_COLUMNS = _MOST_SCORES = 3
-_FEWEST = 10  # cases of each class, in a subgroup whose figures are quoted
 
 
 def who_was_tested(results: Results) -> str:
@@ -176,11 +175,7 @@ def _across_subgroups(results: Results, model: str) -> str:
     """A model can be right on average, and wrong in every group."""
     _, sentences = results.language, []
     for heading, groups in list(subgroups(results, model).items())[:_MOST_COLUMNS]:
-        large = [
-            group
-            for group in groups
-            if group.events is not None and min(group.events, group.n - group.events) >= _FEWEST
-        ]
+        large = [group for group in groups if answers.is_large_enough(group.n, group.events)]
         auc, level = (_range(results, large, each) for each in ("auc", "observed_expected"))
         if not (auc and level):
             continue
@@ -194,7 +189,10 @@ def _across_subgroups(results: Results, model: str) -> str:
         )
         if len(large) < len(groups):
             sentences.append(
-                _("That leaves out groups with under {count} cases of a class.", count=_FEWEST)
+                _(
+                    "That leaves out groups with under {count} cases of a class.",
+                    count=answers.FEWEST_OF_A_CLASS,
+                )
             )
     if sentences:
         sentences.append(_("Groups also differ by chance: see their intervals under Validation."))
