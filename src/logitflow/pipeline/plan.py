@@ -226,6 +226,8 @@ class Plan:
     def shard_count(self, kind: str) -> int:
         refits = self._refits(kind)
         by_size = min(ceil(self._cost(kind) * max(self.megabytes, 1e-6) / _SHARD_MB), _MOST_SHARDS)
+        if self._datasets and kind != "imputed":  # even a small study's are worth a second core
+            by_size = max(by_size, 2)
         return min(self.study.shards or by_size, refits)
 
     def refits_per_shard(self, kind: str) -> int:
