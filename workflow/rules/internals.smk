@@ -4,6 +4,7 @@
 # nothing to do, and deletes whatever lies at an output's path. `attach` and `conduct` mend
 # those three.
 
+import gc
 import signal
 import sys
 import threading
@@ -27,6 +28,7 @@ def _excepthook(kind, *details, otherwise=sys.excepthook):
 
 
 sys.excepthook = _excepthook  # before the slow imports
+gc.freeze()  # the collector, also at exit, need not walk what Snakemake's imports made
 
 from logitflow.pipeline.housekeeping import NOTHING_RAN, Step, refused
 from logitflow.pipeline.plan import Sources

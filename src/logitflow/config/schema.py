@@ -65,7 +65,11 @@ else:
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
+        extra="forbid",
+        defer_build=True,
+        frozen=True,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
     )
 
 
